@@ -1,0 +1,1 @@
+"""Latency, memory and fidelity, beside the peers."""

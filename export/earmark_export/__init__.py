@@ -1,0 +1,1 @@
+"""Checkpoints to float graphs to bundles."""

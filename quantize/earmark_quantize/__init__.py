@@ -1,0 +1,1 @@
+"""Float graphs to 8-bit graphs, and how faithful they are."""

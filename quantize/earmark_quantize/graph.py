@@ -1,0 +1,124 @@
+"""Write ONNX graphs as expressions: `graph.Relu(x @ weights + bias)`."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from hashlib import blake2b
+from itertools import count
+from typing import Any, TypeAlias
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike, DTypeLike
+from onnx import helper, numpy_helper
+
+OPSET = 20
+IR_VERSION = 10
+RUNTIME_DOMAIN = "com.microsoft"
+RUNTIME_OPERATORS = {"Attention", "BiasGelu", "DynamicQuantizeMatMul", "MatMulIntegerToFloat", "MultiHeadAttention"}
+END = np.iinfo(np.int64).max
+
+Operand: TypeAlias = "Value | ArrayLike | None"
+Shape = Sequence[int | str | None]
+
+
+class Value:
+    """A tensor in a graph."""
+
+    # Makes numpy leave `array * value` to the reflected operators below.
+    __array_ufunc__ = None
+
+    def __init__(self, graph: "Graph", name: str) -> None:
+        self.graph, self.name = graph, name
+
+    def __add__(self, other: Operand) -> "Value":
+        return self.graph.Add(self, other)
+
+    def __sub__(self, other: Operand) -> "Value":
+        return self.graph.Sub(self, other)
+
+    def __rsub__(self, other: Operand) -> "Value":
+        return self.graph.Sub(other, self)
+
+    def __mul__(self, other: Operand) -> "Value":
+        return self.graph.Mul(self, other)
+
+    def __truediv__(self, other: Operand) -> "Value":
+        return self.graph.Div(self, other)
+
+    def __matmul__(self, other: Operand) -> "Value":
+        return self.graph.MatMul(self, other)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def slice(self, axis: int, start: "Value | int", end: "Value | int" = END, step: int = 1) -> "Value":
+        first, last = ([bound] if isinstance(bound, int) else bound for bound in (start, end))
+        return self.graph.Slice(self, first, last, [axis], [step])
+
+    def size(self, axis: int) -> "Value":
+        """The length of a non-negative axis, as a tensor of one element."""
+        return self.graph.Shape(self, start=axis, end=axis + 1)
+
+    def reshape(self, *shape: int) -> "Value":
+        """As in ONNX, 0 keeps an axis's length."""
+        return self.graph.Reshape(self, list(shape))
+
+    def transpose(self, *axes: int) -> "Value":
+        return self.graph.Transpose(self, perm=axes)
+
+    def cast(self, dtype: DTypeLike) -> "Value":
+        return self.graph.Cast(self, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+
+class Graph:
+    """Any operator is a method. Numbers and arrays become constants, floats as float32."""
+
+    def __init__(self, prefix: str = "") -> None:
+        """A graph that is nested in another, or merged with one, needs a `prefix` of its own."""
+        self.proto = onnx.GraphProto(name=prefix or "earmark")
+        self._names = (f"{prefix}{number}" for number in count())
+        self._constants: dict[tuple[str, tuple[int, ...], bytes], Value] = {}
+
+    def __getattr__(self, operator: str) -> Callable[..., Value]:
+        if not operator[0].isupper():
+            raise AttributeError(operator)
+        return partial(self._single, operator)
+
+    def node(self, operator: str, *inputs: Operand, outputs: int, **attributes: Any) -> list[Value]:
+        """Add an operator with several outputs."""
+        names = [f"{operator}_{next(self._names)}" for _ in range(outputs)]
+        domain = RUNTIME_DOMAIN if operator in RUNTIME_OPERATORS else ""
+        input_names = ["" if operand is None else self.constant(operand).name for operand in inputs]
+        self.proto.node.append(helper.make_node(operator, input_names, names, names[0], domain=domain, **attributes))
+        return [Value(self, name) for name in names]
+
+    def constant(self, operand: "Value | ArrayLike") -> Value:
+        if isinstance(operand, Value):
+            return operand
+        array = np.asarray(operand)
+        if array.dtype == np.float64:
+            array = array.astype(np.float32)
+        key = (array.dtype.str, array.shape, blake2b(np.ascontiguousarray(array).data).digest())
+        if key not in self._constants:
+            self._constants[key] = Value(self, f"constant_{next(self._names)}")
+            self.proto.initializer.append(numpy_helper.from_array(array, self._constants[key].name))
+        return self._constants[key]
+
+    def input(self, name: str, shape: Shape, dtype: DTypeLike = np.float32) -> Value:
+        self.proto.input.append(_declare(name, shape, dtype))
+        return Value(self, name)
+
+    def output(self, name: str, value: Value, shape: Shape, dtype: DTypeLike = np.float32) -> None:
+        self.proto.node.append(helper.make_node("Identity", [value.name], [name], f"output_{name}"))
+        self.proto.output.append(_declare(name, shape, dtype))
+
+    def model(self) -> onnx.ModelProto:
+        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
+        return helper.make_model(self.proto, opset_imports=opsets, ir_version=IR_VERSION, producer_name="earmark")
+
+    def _single(self, operator: str, *inputs: Operand, **attributes: Any) -> Value:
+        return self.node(operator, *inputs, outputs=1, **attributes)[0]
+
+
+def _declare(name: str, shape: Shape, dtype: DTypeLike) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)

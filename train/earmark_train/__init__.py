@@ -1,0 +1,1 @@
+"""Training: scenes, metrics and the recipe of the built-in model."""

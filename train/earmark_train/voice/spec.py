@@ -1,0 +1,33 @@
+"""What `voice` hears and says: the constants that training and the bundle share."""
+
+from earmark.features import LogMel
+
+FAMILIES = {
+    "speech": "speech",
+    "music": "music",
+    "laugh": "laughter",
+    "cry": "crying_and_distress",
+    "sigh": "sighs",
+    "gasp": "gasps_and_inhales",
+    "breath": "breathing",
+    "scream": "screams_and_shrieks",
+    "groan": "groans_and_moans",
+    "cough": "coughing_and_sneezing",
+    "throat_clear": "throat_and_vocal_sounds",
+    "sneeze": "coughing_and_sneezing",
+    "hum": "humming",
+    "exclamation": "exclamation",
+}
+LABELS = list(FAMILIES)
+BURSTS = LABELS[2:]
+FOLDED_LABELS = {"grunt": "groan", "pant": "breath", "sniff": "breath"}
+
+# The offset puts each window's peak where Whisper sees that of ordinary speech.
+FRONT_END = LogMel(power_floor=1e-15, max_gain_db=60.0, offset=1.25)
+FRAME_SAMPLES = 640
+WINDOW_FRAMES = 75
+HOP_FRAMES = 50
+POOL_AFTER_BLOCK = 0
+
+BASE_MODEL = "openai/whisper-tiny"
+BASE_REVISION = "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"

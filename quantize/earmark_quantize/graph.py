@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from hashlib import blake2b
+from hashlib import sha256
 from itertools import count
 from typing import Any, TypeAlias
 
@@ -77,7 +77,8 @@ class Graph:
         """A graph that is nested in another, or merged with one, needs a `prefix` of its own."""
         self.proto = onnx.GraphProto(name=prefix or "earmark")
         self._names = (f"{prefix}{number}" for number in count())
-        self._constants: dict[tuple[str, tuple[int, ...], bytes], Value] = {}
+        self._prefix = prefix
+        self._constants: set[str] = set()
 
     def __getattr__(self, operator: str) -> Callable[..., Value]:
         if not operator[0].isupper():
@@ -98,11 +99,14 @@ class Graph:
         array = np.asarray(operand)
         if array.dtype == np.float64:
             array = array.astype(np.float32)
-        key = (array.dtype.str, array.shape, blake2b(np.ascontiguousarray(array).data).digest())
-        if key not in self._constants:
-            self._constants[key] = Value(self, f"constant_{next(self._names)}")
-            self.proto.initializer.append(numpy_helper.from_array(array, self._constants[key].name))
-        return self._constants[key]
+        # Named by content, so that the graphs of one model can share their weights.
+        digest = sha256(f"{array.dtype}{array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).data)
+        name = f"{self._prefix}constant_{digest.hexdigest()[:16]}"
+        if name not in self._constants:
+            self._constants.add(name)
+            self.proto.initializer.append(numpy_helper.from_array(array, name))
+        return Value(self, name)
 
     def input(self, name: str, shape: Shape, dtype: DTypeLike = np.float32) -> Value:
         self.proto.input.append(_declare(name, shape, dtype))

@@ -100,7 +100,7 @@ def mel_filters(spec: LogMel) -> Floats:
     if spec.mel_scale == "kaldi":
         # Kaldi's triangles are straight on the mel axis, and all equally high.
         bins = np.log1p(bins / 700)
-        edges = np.linspace(*np.log1p(limits / 700), spec.bands + 2)
+        edges = np.linspace(np.log1p(spec.low_hz / 700), np.log1p(spec.high_hz / 700), spec.bands + 2)
         heights = np.ones(spec.bands)
     else:
         # Slaney's scale is linear up to 1 kHz (15 mel), and his triangles have equal areas.

@@ -1,0 +1,97 @@
+"""Rewrite a float graph with a plan's 8-bit weights."""
+
+import math
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from earmark_quantize.graph import RUNTIME_DOMAIN, Graph, Value
+from earmark_quantize.plan import Plan, RoundedProduct
+from earmark_quantize.products import Product, attributes, find_products
+from earmark_quantize.recipes import Recipe
+
+# GELU's output is never below -0.17, so this bounds a token's negative values.
+SMALLEST_TOKEN_PEAK = 0.2
+FEWEST_VALUES_TO_HALVE = 16_384
+LARGEST_HALVING_ERROR = 1e-3
+
+
+def quantize(model: onnx.ModelProto, plan: Plan, recipe: Recipe) -> onnx.ModelProto:
+    """Every recipe stores the same weights, so graphs made from one plan can share a file."""
+    by_noise = sorted(plan, key=lambda name: -plan[name].noise)
+    float_inputs = set(by_noise[: round(recipe.float_share * len(plan))])
+    products = {product.output: product for product in find_products(model) if product.weight in plan}
+
+    graph = Graph("q_")
+    for node in model.graph.node:
+        if product := products.get(node.output[0]):
+            rounded = plan[product.weight]
+            tokens = _input(graph, product, rounded)
+            if product.weight in float_inputs:
+                _float_product(graph, tokens, rounded)
+            elif rounded.outliers > recipe.per_token_above:
+                _per_token_product(graph, tokens, rounded)
+            else:
+                graph.DynamicQuantizeMatMul(tokens, rounded.integers, rounded.scale, None, rounded.bias)
+            graph.proto.node[-1].output[0] = product.output
+        else:
+            graph.proto.node.append(node)
+    graph.proto.input.extend(model.graph.input)
+    graph.proto.output.extend(model.graph.output)
+
+    used = _drop_unused_nodes(graph.proto)
+    for tensor in model.graph.initializer:
+        if tensor.name in used:
+            _store(graph.proto, tensor)
+    versions = {RUNTIME_DOMAIN: 1} | {opset.domain: opset.version for opset in model.opset_import}
+    opsets = [helper.make_opsetid(*version) for version in versions.items()]
+    return helper.make_model(graph.proto, opset_imports=opsets, ir_version=model.ir_version, producer_name="earmark")
+
+
+def _input(graph: Graph, product: Product, rounded: RoundedProduct) -> Value:
+    if rounded.norm is None:
+        return Value(graph, product.input)
+    assert product.norm, "the plan was made for a graph with a LayerNorm here"
+    return graph.LayerNormalization(Value(graph, product.norm.input[0]), *rounded.norm, **attributes(product.norm))
+
+
+def _float_product(graph: Graph, tokens: Value, rounded: RoundedProduct) -> Value:
+    # The runtime works the float weights out once, as it loads, which suits every GPU provider.
+    return tokens @ (graph.constant(rounded.integers).cast(np.float32) * rounded.scale) + rounded.bias
+
+
+def _per_token_product(graph: Graph, tokens: Value, rounded: RoundedProduct) -> Value:
+    sizes = graph.Abs(tokens) if rounded.signed else tokens
+    peak = graph.Max(graph.ReduceMax(sizes, [-1]), 1e-6 if rounded.signed else SMALLEST_TOKEN_PEAK)
+    return graph.DynamicQuantizeMatMul(tokens * graph.Reciprocal(peak), rounded.integers, rounded.scale) * peak + (
+        rounded.bias
+    )
+
+
+def _names_read(node: onnx.NodeProto) -> set[str]:
+    inner = [inner for attribute in node.attribute for inner in attribute.g.node]
+    return set(node.input).union(*map(_names_read, inner))
+
+
+def _drop_unused_nodes(graph: onnx.GraphProto) -> set[str]:
+    """Return the names that are still read."""
+    used = {put.name for put in graph.output}
+    for index in reversed(range(len(graph.node))):
+        if used.intersection(graph.node[index].output):
+            used |= _names_read(graph.node[index]) - {""}
+        else:
+            del graph.node[index]
+    return used
+
+
+def _store(graph: onnx.GraphProto, tensor: onnx.TensorProto) -> None:
+    """Large float constants, such as convolutions' weights, are stored at half precision and run at full."""
+    if tensor.data_type == onnx.TensorProto.FLOAT and math.prod(tensor.dims) >= FEWEST_VALUES_TO_HALVE:
+        values = numpy_helper.to_array(tensor)
+        halves = values.clip(-65_000, 65_000).astype(np.float16)
+        if np.linalg.norm(halves - values) <= LARGEST_HALVING_ERROR * np.linalg.norm(values):
+            graph.initializer.append(numpy_helper.from_array(halves, f"{tensor.name}_half"))
+            graph.node.insert(0, helper.make_node("Cast", [f"{tensor.name}_half"], [tensor.name], to=tensor.data_type))
+            return
+    graph.initializer.append(tensor)

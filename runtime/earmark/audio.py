@@ -1,0 +1,75 @@
+"""Whatever a caller has, as a stream of mono blocks at a model's rate."""
+
+import os
+from collections.abc import Iterable, Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from earmark.decode import BLOCK_SAMPLES, Decoder, File
+from earmark.errors import AudioError
+from earmark.features import Floats
+from earmark.samples import to_mono
+
+Audio = File | tuple[ArrayLike, float]
+
+
+class Recording:
+    """Iterate once. `samples` counts what was read, and `warning` says what could not be."""
+
+    def __init__(self, audio: Audio, sample_rate: int) -> None:
+        self.sample_rate = sample_rate
+        self.samples = 0
+        self._decoder: Decoder | None = None
+        self._stated_duration: float | None = None
+        self._parts: Iterable[tuple[float, Iterable[NDArray[Any]]]]
+        if isinstance(audio, str | os.PathLike) or hasattr(audio, "read"):
+            self._decoder = Decoder(audio)  # type: ignore[arg-type]
+            self._parts = self._decoder.parts()
+        elif isinstance(audio, tuple) and len(audio) == 2 and isinstance(audio[1], Real):
+            array = _channels_first(audio[0], short_axis_is_channels=True)
+            starts = range(0, array.shape[1], BLOCK_SAMPLES)
+            self._parts = [(audio[1], (array[:, start : start + BLOCK_SAMPLES] for start in starts))]
+            self._stated_duration = array.shape[1] / audio[1] if audio[1] else None
+        else:
+            raise AudioError(f"expected a path, a binary file or (samples, sample_rate), not {type(audio).__name__}")
+
+    def __iter__(self) -> Iterator[Floats]:
+        for rate, blocks in self._parts:
+            for block in to_mono(blocks, rate, self.sample_rate):
+                self.samples += len(block)
+                yield block
+
+    @property
+    def duration(self) -> float:
+        return self.samples / self.sample_rate
+
+    @property
+    def stated_duration(self) -> float | None:
+        """What the file claims: good for a progress bar, and no more."""
+        return self._decoder.stated_duration if self._decoder else self._stated_duration
+
+    @property
+    def warning(self) -> str | None:
+        return self._decoder.warning if self._decoder else None
+
+
+def read_samples(audio: Audio, sample_rate: int = 16_000) -> Floats:
+    """A whole recording in memory, as mono floats."""
+    return np.concatenate([np.zeros(0, np.float32), *Recording(audio, sample_rate)])
+
+
+def live_blocks(blocks: Iterable[ArrayLike], sample_rate: float, target_rate: int) -> Iterator[Floats]:
+    """Each block is [samples] or [samples, channels]."""
+    return to_mono((_channels_first(block, short_axis_is_channels=False) for block in blocks), sample_rate, target_rate)
+
+
+def _channels_first(samples: ArrayLike, short_axis_is_channels: bool) -> NDArray[Any]:
+    array = np.asarray(samples)
+    if array.ndim == 1:
+        return array[None]
+    if array.ndim != 2:
+        raise AudioError(f"the samples have shape {array.shape}; they must have one or two dimensions")
+    return array if short_axis_is_channels and array.shape[0] < array.shape[1] else array.T

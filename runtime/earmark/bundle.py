@@ -1,0 +1,82 @@
+"""Find a bundle, and open it only if it is whole."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from earmark.errors import BundleError, ModelNotFoundError
+from earmark.manifest import FORMAT, PLAIN_NAME, Manifest
+from earmark.schema import parse
+
+MANIFEST = "manifest.json"
+LARGEST_MANIFEST_BYTES = 8_000_000
+BUILT_IN = Path(__file__).parent / "models"
+DEFAULT_MODEL = "voice"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+    namer: "Bundle | None" = None
+
+
+def cache_folder() -> Path:
+    """Where exported models are kept."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("EARMARK_CACHE") or user_cache_path("earmark", appauthor=False))
+
+
+def cached_bundle_folder(name: str) -> Path:
+    return cache_folder() / "models" / name.replace("/", "--")
+
+
+def find_bundle(model: str | os.PathLike[str]) -> Path:
+    """The folder of a built-in model, an exported model or a bundle, in that order."""
+    if isinstance(model, str) and all(PLAIN_NAME.fullmatch(part) for part in model.split("/", 1)):
+        if (BUILT_IN / model / MANIFEST).is_file():
+            return BUILT_IN / model
+        if (cached_bundle_folder(model) / MANIFEST).is_file():
+            return cached_bundle_folder(model)
+    if (Path(model) / MANIFEST).is_file():
+        return Path(model).absolute()
+    raise ModelNotFoundError(f"{model} is not a bundle or an exported model; `earmark export {model}` makes one")
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    try:
+        if path.stat().st_size > LARGEST_MANIFEST_BYTES:
+            raise ValueError(f"it is larger than {LARGEST_MANIFEST_BYTES:,} bytes")
+        content = json.loads(path.read_bytes())
+        version = content.get("format") if isinstance(content, dict) else None
+        if type(version) is not int or version < 1:
+            raise ValueError("it states no format version")
+        if version > FORMAT:
+            raise BundleError(f"{folder} has bundle format {version}, and this release reads {FORMAT}: upgrade earmark")
+        manifest = parse(Manifest, content, "manifest")
+        manifest.check()
+    except (OSError, ValueError, RecursionError) as error:
+        raise BundleError(f"{path} is corrupt: {error}") from error
+    return manifest
+
+
+def open_bundle(folder: Path) -> Bundle:
+    manifest = read_manifest(folder)
+    hashes = {folder / name: digest for name, digest in manifest.files.items()}
+    if namer := manifest.namer:
+        hashes[folder / namer.folder / MANIFEST] = namer.manifest_sha256
+    for path, digest in hashes.items():
+        if not path.is_file():
+            raise BundleError(f"{path} is missing: export or copy the bundle again")
+        if sha256(path) != digest:
+            raise BundleError(f"{path} is corrupt, as its hash differs: export or copy the bundle again")
+    return Bundle(folder, manifest, open_bundle(folder / namer.folder) if namer else None)

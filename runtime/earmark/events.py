@@ -1,0 +1,109 @@
+"""Follow one head through a recording: windows' logits in, events out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from earmark.features import Floats
+from earmark.manifest import Head, Manifest
+from earmark.overlap import Overlap
+from earmark.results import Event
+from earmark.scoring import activate
+from earmark.spans import Span, SpanJoiner
+from earmark.windows import Window
+
+
+def with_threshold(head: Head, threshold: float | None) -> Head:
+    """One `on` threshold for all labels. Each `off` keeps its ratio to it."""
+    if threshold is None or head.events is None:
+        return head
+    pairs = zip(head.events.on, head.events.off, strict=True)
+    off = tuple(max(threshold * off / on, 1e-30) for on, off in pairs)
+    return replace(head, events=replace(head.events, on=(max(threshold, 1e-30),) * len(off), off=off))
+
+
+class FrameScores:
+    """A head's scores on one grid. The frames of a head that scores whole windows are hops."""
+
+    def __init__(self, head: Head, manifest: Manifest) -> None:
+        window = manifest.windowing
+        self.head = head
+        self.frame = head.frame or window.hop
+        self.overlap = Overlap(
+            window.length // self.frame, window.hop // self.frame, len(head.labels), bool(head.frame)
+        )
+
+    def push(self, window: Window, logits: Floats) -> Floats:
+        count = -(-len(window.samples) // self.frame)
+        scores = np.atleast_2d(activate(logits, self.head))
+        # A stem that does not pad gives a frame or so too few; the last one stands in for them.
+        return self.overlap.push(scores[np.minimum(np.arange(count), len(scores) - 1)])
+
+    def finish(self) -> Floats:
+        return self.overlap.finish()
+
+
+class JoinedEvents:
+    """Events by a head's rule. Spans that are too short come too, with their reason."""
+
+    def __init__(self, head: Head, manifest: Manifest) -> None:
+        assert head.events
+        self.head, self.min_length = head, head.events.min_length
+        self.sample_rate = manifest.front_end.sample_rate
+        self.frames = FrameScores(head, manifest)
+        self.joiner = SpanJoiner(head.events)
+        self.heard = 0
+
+    @property
+    def earliest_unfinished_sample(self) -> int:
+        return self.joiner.earliest_unfinished * self.frames.frame
+
+    def push(self, window: Window, logits: Floats) -> list[Event]:
+        self.heard = window.start + len(window.samples)
+        return self._events(self.joiner.push(self.frames.push(window, logits)))
+
+    def finish(self) -> list[Event]:
+        return self._events(self.joiner.push(self.frames.finish()) + self.joiner.finish())
+
+    def _events(self, spans: list[Span]) -> list[Event]:
+        frame, rate, head = self.frames.frame, self.sample_rate, self.head
+        too_short = f"shorter than {self.min_length * frame / rate:g} s"
+        return [
+            Event(
+                start=span.start * frame / rate,
+                end=min(span.end * frame, self.heard) / rate,
+                label=head.labels[span.label],
+                family=head.families[span.label],
+                score=span.peak,
+                reason=too_short if span.end - span.start < self.min_length else None,
+            )
+            for span in spans
+            if span.label not in head.background
+        ]
+
+
+class WindowEvents:
+    """For a head with no rule: each window is an event, named by its best label."""
+
+    def __init__(self, head: Head, manifest: Manifest, threshold: float | None) -> None:
+        self.head, self.threshold = head, threshold
+        self.sample_rate = manifest.front_end.sample_rate
+        self.earliest_unfinished_sample = 0
+
+    def push(self, window: Window, logits: Floats) -> list[Event]:
+        self.earliest_unfinished_sample = window.start
+        scores = activate(logits, self.head)
+        best = int(scores.argmax())
+        if best in self.head.background or (self.threshold is not None and scores[best] <= self.threshold):
+            return []
+        start, end = window.start / self.sample_rate, (window.start + len(window.samples)) / self.sample_rate
+        return [Event(start, end, self.head.labels[best], self.head.families[best], float(scores[best]))]
+
+    def finish(self) -> list[Event]:
+        return []
+
+
+def follow(head: Head, manifest: Manifest, threshold: float | None = None) -> JoinedEvents | WindowEvents:
+    if head.events:
+        return JoinedEvents(with_threshold(head, threshold), manifest)
+    return WindowEvents(head, manifest, threshold)

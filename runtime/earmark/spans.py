@@ -1,0 +1,75 @@
+"""Join frame scores into spans, as they arrive.
+
+A run is a stretch above a label's `off` threshold; it counts if it rises above `on`.
+Runs at most `merge_gap` frames apart are joined into a span.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from earmark.features import Floats
+from earmark.manifest import EventRule
+
+
+@dataclass
+class Span:
+    """From frame `start` up to, and without, frame `end`."""
+
+    label: int
+    start: int
+    end: int
+    peak: float
+
+
+class SpanJoiner:
+    def __init__(self, rule: EventRule) -> None:
+        self.on, self.off = np.array(rule.on, np.float32), np.array(rule.off, np.float32)
+        self.merge_gap = rule.merge_gap
+        self.position = 0
+        self._open_runs: dict[int, Span] = {}
+        self._waiting: dict[int, Span] = {}
+
+    @property
+    def earliest_unfinished(self) -> int:
+        """No span still to come starts before this frame."""
+        return min([self.position, *(span.start for span in (*self._open_runs.values(), *self._waiting.values()))])
+
+    def push(self, scores: Floats) -> list[Span]:
+        """Take the next [frames, labels]; return the spans that can no longer grow."""
+        if not len(scores):
+            return []
+        above = scores > self.off
+        offset, self.position = self.position, self.position + len(scores)
+        finished = []
+        for label in sorted({*np.flatnonzero(above.any(axis=0)).tolist(), *self._open_runs}):
+            edges = np.flatnonzero(np.diff(above[:, label], prepend=False, append=False)).reshape(-1, 2).tolist()
+            runs = [Span(label, offset + a, offset + b, float(scores[a:b, label].max())) for a, b in edges]
+            if earlier := self._open_runs.pop(label, None):
+                if runs and runs[0].start == offset:
+                    runs[0].start, runs[0].peak = earlier.start, max(earlier.peak, runs[0].peak)
+                else:
+                    runs.insert(0, earlier)
+            if runs[-1].end == self.position:
+                self._open_runs[label] = runs.pop()
+            for run in runs:
+                finished += self._close(run)
+        for label, span in list(self._waiting.items()):
+            next_start = self._open_runs[label].start if label in self._open_runs else self.position
+            if next_start - span.end > self.merge_gap:
+                finished.append(self._waiting.pop(label))
+        return finished
+
+    def finish(self) -> list[Span]:
+        finished = [span for run in self._open_runs.values() for span in self._close(run)]
+        return finished + list(self._waiting.values())
+
+    def _close(self, run: Span) -> list[Span]:
+        if run.peak <= self.on[run.label]:
+            return []
+        earlier = self._waiting.get(run.label)
+        if earlier and run.start - earlier.end <= self.merge_gap:
+            earlier.end, earlier.peak = run.end, max(earlier.peak, run.peak)
+            return []
+        self._waiting[run.label] = run
+        return [earlier] if earlier else []

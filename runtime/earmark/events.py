@@ -8,6 +8,7 @@ from earmark.features import Floats
 from earmark.manifest import Head, Manifest
 from earmark.overlap import Overlap
 from earmark.results import Event
+from earmark.rivals import Rivals
 from earmark.scoring import activate
 from earmark.spans import Span, SpanJoiner
 from earmark.windows import Window
@@ -44,7 +45,7 @@ class FrameScores:
 
 
 class JoinedEvents:
-    """Events by a head's rule. Spans that are too short come too, with their reason."""
+    """Events by a head's rule. Spans that it drops come too, with their reason."""
 
     def __init__(self, head: Head, manifest: Manifest) -> None:
         assert head.events
@@ -52,34 +53,30 @@ class JoinedEvents:
         self.sample_rate = manifest.front_end.sample_rate
         self.frames = FrameScores(head, manifest)
         self.joiner = SpanJoiner(head.events)
+        self.rivals = Rivals(head.events)
         self.heard = 0
 
     @property
     def earliest_unfinished_sample(self) -> int:
-        return self.joiner.earliest_unfinished * self.frames.frame
+        return min([self.joiner.earliest_unfinished(), *self.rivals.undecided_starts]) * self.frames.frame
 
     def push(self, window: Window, logits: Floats) -> list[Event]:
         self.heard = window.start + len(window.samples)
-        return self._events(self.joiner.push(self.frames.push(window, logits)))
+        return self._events(self.rivals.push(self.joiner.push(self.frames.push(window, logits)), self.joiner))
 
     def finish(self) -> list[Event]:
-        return self._events(self.joiner.push(self.frames.finish()) + self.joiner.finish())
+        return self._events(self.rivals.push(self.joiner.push(self.frames.finish()) + self.joiner.finish(), None))
 
-    def _events(self, spans: list[Span]) -> list[Event]:
+    def _events(self, spans: list[tuple[Span, Span | None]]) -> list[Event]:
+        return [self._event(span, winner) for span, winner in spans if span.label not in self.head.background]
+
+    def _event(self, span: Span, winner: Span | None) -> Event:
         frame, rate, head = self.frames.frame, self.sample_rate, self.head
-        too_short = f"shorter than {self.min_length * frame / rate:g} s"
-        return [
-            Event(
-                start=span.start * frame / rate,
-                end=min(span.end * frame, self.heard) / rate,
-                label=head.labels[span.label],
-                family=head.families[span.label],
-                score=span.peak,
-                reason=too_short if span.end - span.start < self.min_length else None,
-            )
-            for span in spans
-            if span.label not in head.background
-        ]
+        reason = f"outscored by {head.labels[winner.label]}" if winner else None
+        if span.end - span.start < self.min_length:
+            reason = f"shorter than {self.min_length * frame / rate:g} s"
+        start, end = span.start * frame / rate, min(span.end * frame, self.heard) / rate
+        return Event(start, end, head.labels[span.label], head.families[span.label], span.peak, reason=reason)
 
 
 class WindowEvents:

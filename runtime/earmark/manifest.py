@@ -50,6 +50,8 @@ class EventRule:
     off: tuple[float, ...]
     merge_gap: int = 0
     min_length: int = 1
+    # Labels that compete for one sound.
+    rivals: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class Network:
         with self._turns:
             outputs = self.encode(featurize(samples, manifest.front_end), self.encoder_for(len(samples)))
             if manifest.side_graph:
-                outputs |= _run(self._session(manifest.side_graph), {"samples": samples})
+                outputs |= run_graph(self._session(manifest.side_graph), {"samples": samples})
             return outputs | self.run_heads(outputs)
 
     def encoder_for(self, length: int) -> Encoder:
@@ -42,12 +42,12 @@ class Network:
 
     def encode(self, features: Floats, encoder: Encoder) -> Outputs:
         # One window a call: 8-bit graphs scale by their whole input, so a batch would mix its clips.
-        return _run(self._session(encoder.file, self.device, self._threads_per_stream), {"features": features})
+        return run_graph(self._session(encoder.file, self.device, self._threads_per_stream), {"features": features})
 
     def run_heads(self, outputs: Outputs) -> Outputs:
         """The logits of the heads that score whole windows."""
         file = self.bundle.manifest.heads_graph
-        return _run(self._session(file), outputs) if file else {}
+        return run_graph(self._session(file), outputs) if file else {}
 
     def _session(self, file: str, device: Device = "cpu", threads: int = 1) -> Session:
         with self._opening:
@@ -56,6 +56,7 @@ class Network:
             return self._sessions[file]
 
 
-def _run(session: Session, inputs: dict[str, Floats]) -> Outputs:
+def run_graph(session: Session, inputs: dict[str, Floats]) -> Outputs:
+    """Inputs and outputs have no batch axis."""
     results = session.run(None, {put.name: inputs[put.name][np.newaxis] for put in session.get_inputs()})
     return {put.name: result[0] for put, result in zip(session.get_outputs(), results, strict=True)}

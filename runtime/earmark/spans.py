@@ -4,6 +4,7 @@ A run is a stretch above a label's `off` threshold; it counts if it rises above 
 Runs at most `merge_gap` frames apart are joined into a span.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,10 +31,10 @@ class SpanJoiner:
         self._open_runs: dict[int, Span] = {}
         self._waiting: dict[int, Span] = {}
 
-    @property
-    def earliest_unfinished(self) -> int:
-        """No span still to come starts before this frame."""
-        return min([self.position, *(span.start for span in (*self._open_runs.values(), *self._waiting.values()))])
+    def earliest_unfinished(self, labels: Container[int] | None = None) -> int:
+        """No span still to come, of these labels or of any, starts before this frame."""
+        spans = (*self._open_runs.values(), *self._waiting.values())
+        return min([self.position, *(span.start for span in spans if labels is None or span.label in labels)])
 
     def push(self, scores: Floats) -> list[Span]:
         """Take the next [frames, labels]; return the spans that can no longer grow."""

@@ -20,7 +20,9 @@ class VoiceNetwork(nn.Module):
     @classmethod
     def from_base_model(cls) -> "VoiceNetwork":
         # On the CPU, eager attention trains faster on windows this short.
-        return cls(WhisperModel.from_pretrained(BASE_MODEL, revision=BASE_REVISION, attn_implementation="eager").encoder)
+        return cls(
+            WhisperModel.from_pretrained(BASE_MODEL, revision=BASE_REVISION, attn_implementation="eager").encoder
+        )
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         """[batch, mel frames, bands] to logits, [batch, frames, labels]."""

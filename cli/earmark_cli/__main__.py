@@ -1,0 +1,3 @@
+from earmark_cli.main import app
+
+app(prog_name="earmark")

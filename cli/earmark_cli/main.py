@@ -1,0 +1,32 @@
+"""The list of commands. Each imports its libraries only when it runs, so that starting is quick."""
+
+from typing import Annotated
+
+import typer
+
+from earmark_cli import label
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(label.label)
+app.command()(label.classify)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("earmark", version("earmark"))
+        raise typer.Exit
+
+
+@app.callback()
+def earmark(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Say what was heard in a recording, and when, on this device.
+
+    \b
+    Examples:
+      earmark label talk.mp3
+      earmark classify clips/ --format csv
+    """

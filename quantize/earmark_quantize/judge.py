@@ -1,0 +1,77 @@
+"""Pick the fastest graph that is faithful to the float one."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import onnx
+
+from earmark.devices import open_session
+from earmark.features import Floats, featurize
+from earmark.manifest import Manifest
+from earmark.network import Outputs, run_graph
+from earmark.parallel import map_ahead, usable_cores
+from earmark.windows import pad_window
+from earmark_quantize.fidelity import Figures, measure, shortfalls
+
+MOST_STREAMS = 4
+
+log = logging.getLogger("earmark.export")
+
+
+@dataclass(frozen=True)
+class Graphs:
+    """A model's graphs in memory, with the manifest that describes them."""
+
+    manifest: Manifest
+    encoder: onnx.ModelProto
+    heads: onnx.ModelProto | None = None
+    side: onnx.ModelProto | None = None
+
+    def features(self, clip: Floats) -> Floats:
+        return featurize(pad_window(clip, self.manifest.windowing), self.manifest.front_end)
+
+    def run(self, clips: Sequence[Floats], encoder: onnx.ModelProto | None = None) -> list[Outputs]:
+        """Each clip is one window. `encoder` takes the place of the model's own."""
+        streams = min(usable_cores(), MOST_STREAMS, len(clips))
+        session = open_session((encoder or self.encoder).SerializeToString(), threads=usable_cores() // streams)
+        heads, side = (graph and open_session(graph.SerializeToString()) for graph in (self.heads, self.side))
+
+        def run_one(clip: Floats) -> Outputs:
+            outputs = run_graph(session, {"features": self.features(clip)})
+            if side:
+                outputs |= run_graph(side, {"samples": pad_window(clip, self.manifest.windowing)})
+            return outputs | (run_graph(heads, outputs) if heads else {})
+
+        return list(map_ahead(run_one, clips, streams))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    recipe: str
+    graph: onnx.ModelProto
+    figures: Figures
+
+
+Candidate = tuple[str, Callable[[], onnx.ModelProto]]
+
+
+class Judge:
+    """Holds clips that nothing was fitted to, and the float graph's answers to them."""
+
+    def __init__(self, graphs: Graphs, clips: Sequence[Floats]) -> None:
+        self.graphs, self.clips = graphs, clips
+        self.reference = graphs.run(clips)
+        self.last_shortfalls: list[str] = []
+
+    def first_faithful(self, candidates: Iterable[Candidate]) -> Verdict | None:
+        """Candidates come fastest first, and are built only when their turn comes."""
+        for recipe, build in candidates:
+            graph = build()
+            figures = measure(self.graphs.manifest, self.clips, self.graphs.run(self.clips, graph), self.reference)
+            self.last_shortfalls = shortfalls(figures)
+            outcome = f"falls short: {'; '.join(self.last_shortfalls)}" if self.last_shortfalls else "passes"
+            log.info("%s %s (centred cosine %.4f)", recipe, outcome, figures["centred_cosine"])
+            if not self.last_shortfalls:
+                return Verdict(recipe, graph, figures)
+        return None

@@ -1,0 +1,110 @@
+"""Measure a `voice` bundle on held-out sound. The report is Markdown."""
+
+import csv
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from earmark import Event, Model
+from earmark_quantize.agreement import event_f1
+from earmark_train.activity import SAMPLE_RATE
+from earmark_train.voice.corpus import Clip
+from earmark_train.voice.spec import BURSTS, LABELS
+
+# Nothing this near a laugh of unknown extent is a hit or a false alarm.
+UNTIMED_MARGIN_SECONDS = 1.0
+
+
+def naming_report(model: Model, clips: list[Clip]) -> Iterator[str]:
+    """Each burst clip on its own. `label` is right if its best-scoring burst event has the clip's label."""
+    groups = defaultdict(list)
+    for clip in clips:
+        if clip.kind == "burst":
+            origin = "DCASE" if (clip.source, clip.label) == ("dcase2016", "laugh") else clip.labelled_by
+            groups[BURSTS.index(clip.label), origin].append(clip)
+    yield "| Label | Labelled by | Clips | `label` right | `classify` right | Commonest mistake of `label` |"
+    yield "|---|---|--:|--:|--:|---|"
+    for (index, origin), members in sorted(groups.items()):
+        label = BURSTS[index]
+        named = Counter(_best_burst(_bursts(model, clip.path)) for clip in members)
+        classified = np.mean([model.classify(clip.path).top(1)[0].label == label for clip in members])
+        right = named.pop(label, 0) / len(members)
+        mistake = "".join(f"{name} ({count})" for name, count in named.most_common(1))
+        yield f"| {label} | {origin} | {len(members)} | {right:.1%} | {classified:.1%} | {mistake} |"
+
+
+def false_burst_report(model: Model, clips: list[Clip]) -> Iterator[str]:
+    yield "| Sound | Clips | Minutes | Clips given their own label | False bursts | An hour | Which |"
+    yield "|---|--:|--:|--:|--:|--:|---|"
+    for kind in ("speech", "music", "other"):
+        timelines = [model.label(clip.path) for clip in clips if clip.kind == kind]
+        minutes = sum(timeline.duration for timeline in timelines) / 60
+        false = Counter(event.label for timeline in timelines for event in timeline.events if event.label in BURSTS)
+        heard = np.mean([any(event.label == kind for event in timeline.events) for timeline in timelines])
+        which = ", ".join(f"{label} {count}" for label, count in false.most_common(4))
+        cells = f"{'' if kind == 'other' else f'{heard:.1%}'} | {false.total()} | {false.total() * 60 / minutes:.1f}"
+        yield f"| {kind} | {len(timelines)} | {minutes:.1f} | {cells} | {which} |"
+
+
+def meetings_report(model: Model, folder: Path) -> Iterator[str]:
+    """`folder` has FLAC files and an `events.csv` of file, start, end and label."""
+    with (folder / "events.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    counts: Counter[tuple[str, str]] = Counter()
+    for path in sorted(folder.glob("*.flac")):
+        timeline = model.label(path)
+        marks = [(r["label"], float(r["start"]), float(r["end"])) for r in rows if r["file"] == path.name]
+        for label in ("laugh", "cough"):
+            found = [event for event in timeline.events if event.label == label]
+            timed = [(start, end) for own, start, end in marks if own == label and end > start]
+            margin = UNTIMED_MARGIN_SECONDS
+            unsure = [(start - margin, end + margin) for own, start, end in marks if own == label and end == start]
+            counts[label, "marked"] += len(timed)
+            counts[label, "found"] += sum(any(_overlaps(event, *span) for event in found) for span in timed)
+            counts[label, "false"] += sum(not any(_overlaps(e, *span) for span in timed + unsure) for e in found)
+        counts["other", "found"] += sum(event.label in set(BURSTS) - {"laugh", "cough"} for event in timeline.events)
+        times = np.arange(0, timeline.duration, 0.01)
+        marked = _covered(times, [(start, end) for own, start, end in marks if own == "speech"])
+        said = _covered(times, [(event.start, event.end) for event in timeline.events if event.label == "speech"])
+        counts.update({("speech", "marked"): marked.sum(), ("speech", "found"): (marked & said).sum()})
+        counts["speech", "false"] += (said & ~marked).sum()
+    yield "| In meetings | Marked | Found | False |"
+    yield "|---|--:|--:|--:|"
+    columns = ("marked", "found", "false")
+    for label in ("laugh", "cough"):
+        yield f"| {label} | {' | '.join(str(counts[label, column]) for column in columns)} |"
+    seconds = " | ".join(f"{counts['speech', column] / 100:.0f}" for column in columns)
+    yield f"| speech, seconds | {seconds} |"
+    yield f"| other bursts, which are not marked | | {counts['other', 'found']} | |"
+
+
+def agreement_report(model: Model, float_model: Model, clips: list[Clip]) -> Iterator[str]:
+    """On all the clips, joined in a seeded order as one recording."""
+    sounds = [np.pad(clip.samples, (0, SAMPLE_RATE // 4)) for clip in clips if clip.kind != "rir"]
+    samples = np.concatenate([sounds[index] for index in np.random.default_rng(0).permutation(len(sounds))])
+    found, reference = (each.label((samples, SAMPLE_RATE)).events for each in (model, float_model))
+    by_label = [[[event for event in side if event.label == label] for side in (found, reference)] for label in LABELS]
+    f1 = event_f1((own, other) for own, other in by_label)
+    minutes = len(samples) / SAMPLE_RATE / 60
+    yield f"8-bit against float: event F1 {f1:.3f} at IoU 0.5, on {len(reference)} events in {minutes:.0f} minutes."
+
+
+def _bursts(model: Model, path: Path) -> list[Event]:
+    return model.label(path, only=BURSTS).events
+
+
+def _best_burst(events: list[Event]) -> str:
+    return max(events, key=lambda event: event.score).label if events else "nothing"
+
+
+def _overlaps(event: Event, start: float, end: float) -> bool:
+    return event.start < end and start < event.end
+
+
+def _covered(times: np.ndarray, spans: list[tuple[float, float]]) -> np.ndarray:
+    covered = np.zeros(len(times), bool)
+    for start, end in spans:
+        covered |= (times >= start) & (times < end)
+    return covered

@@ -1,0 +1,58 @@
+"""Choose each label's threshold on scenes made from the validation groups."""
+
+import numpy as np
+
+from earmark.features import Floats
+from earmark.scoring import activate
+from earmark.spans import SpanJoiner
+from earmark_quantize.judge import Graphs
+from earmark_train.voice.blueprint import HEAD, MIN_LENGTH_FRAMES, head_with
+from earmark_train.voice.corpus import Clip
+from earmark_train.voice.scenes import SceneMaker
+from earmark_train.voice.spec import FRAME_SAMPLES, LABELS, WINDOW_FRAMES
+
+SCENES = 3000
+CANDIDATES = np.arange(30, 91, 5) / 100
+# The F-score's beta. Real recordings have far fewer bursts than the scenes, so false ones count more.
+RECALL_WEIGHT = 0.8
+
+
+def choose_thresholds(graphs: Graphs, validation: list[Clip], scene_count: int = SCENES) -> list[float]:
+    maker, rng = SceneMaker(validation, songs=scene_count // 50 + 1), np.random.default_rng(1)
+    scenes = [maker.make(WINDOW_FRAMES * FRAME_SAMPLES, rng) for _ in range(scene_count)]
+    logits = [outputs[HEAD.name] for outputs in graphs.run([scene.samples for scene in scenes])]
+    scores = _joined([activate(frames, HEAD) for frames in logits])
+    truth = _joined([scene.frame_targets() for scene in scenes])
+
+    quality = np.array([_f_scores(scores, truth, threshold) for threshold in CANDIDATES])
+    # Smoothing keeps a label with few clips from settling on a lucky spike.
+    padded = np.pad(quality, ((1, 1), (0, 0)), mode="edge")
+    return [float(CANDIDATES[best]) for best in (padded[:-2] + padded[1:-1] + padded[2:]).argmax(axis=0)]
+
+
+def _joined(scenes: list[Floats]) -> Floats:
+    """With silence between them, so that no event runs from one into the next."""
+    return np.concatenate([np.pad(scene, ((0, 10), (0, 0))) for scene in scenes])
+
+
+def _spans(scores: Floats, threshold: float) -> list[tuple[int, slice]]:
+    rule = head_with([threshold] * len(LABELS)).events
+    assert rule
+    joiner = SpanJoiner(rule)
+    spans = joiner.push(scores) + joiner.finish()
+    return [(span.label, slice(span.start, span.end)) for span in spans if span.end - span.start >= MIN_LENGTH_FRAMES]
+
+
+def _f_scores(scores: Floats, truth: Floats, threshold: float) -> list[float]:
+    """An event counts as found, or as true, if it overlaps one of its label on the other side."""
+    found, real = _spans(scores, threshold), _spans(truth, 0.5)
+    flagged = np.zeros(scores.shape, bool)
+    for label, frames in found:
+        flagged[frames, label] = True
+    results = []
+    for label in range(len(LABELS)):
+        precision = np.mean([truth[frames, label].max() > 0.5 for own, frames in found if own == label] or [0])
+        recall = np.mean([flagged[frames, label].any() for own, frames in real if own == label] or [0])
+        weight = RECALL_WEIGHT**2
+        results.append(float((1 + weight) * precision * recall / (weight * precision + recall + 1e-9)))
+    return results

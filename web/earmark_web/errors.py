@@ -1,0 +1,5 @@
+from earmark import EarmarkError
+
+
+class SiteError(EarmarkError):
+    """The page cannot be built, served or written."""

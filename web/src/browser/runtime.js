@@ -1,0 +1,31 @@
+/** The two builds of onnxruntime-web. Bundlers find their files by these very expressions. */
+
+import { DownloadError } from "../errors.js";
+
+/** @import {Backend} from "../types.js" */
+
+// The package's default import is left alone: it runs away with memory on Safari, and lacks 8-bit MatMulNBits.
+export const BUILDS = {
+  wasm: {
+    api: () => import("onnxruntime-web/wasm"),
+    glue: new URL("onnxruntime-web/ort-wasm-simd-threaded.mjs", import.meta.url),
+    binary: new URL("onnxruntime-web/ort-wasm-simd-threaded.wasm", import.meta.url),
+    sha256: "4b884c203b0fa48d057be3332c65513ff85aa3c5bddd6946acc0fab7ecda001d",
+  },
+  webgpu: {
+    api: () => import("onnxruntime-web/webgpu"),
+    glue: new URL("onnxruntime-web/ort-wasm-simd-threaded.asyncify.mjs", import.meta.url),
+    binary: new URL("onnxruntime-web/ort-wasm-simd-threaded.asyncify.wasm", import.meta.url),
+    sha256: "ca319e9539cd0f1e291cf56074760121eaf39650f5dbf84b6e52c07f4b2944ec",
+  },
+};
+
+/** @param {Backend} backend */
+export async function importRuntime(backend) {
+  const { api, glue, binary, sha256 } = BUILDS[backend];
+  const ort = await api().catch(() => {
+    throw new DownloadError("onnxruntime-web could not be fetched: check the connection and try again");
+  });
+  ort.env.wasm.wasmPaths = { mjs: glue.href, wasm: binary.href };
+  return { ort, binary: { url: binary.href, sha256 } };
+}

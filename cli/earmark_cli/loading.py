@@ -19,7 +19,16 @@ TrustRemoteCode = Annotated[
 
 
 def open_model(name: str, trust_remote_code: bool = False, **options: Any) -> "Model":
-    """`options` are those of `earmark.load`."""
+    """Export the model if this is its first use. `options` are those of `earmark.load`."""
     import earmark
+    from earmark.bundle import find_bundle
+    from earmark.options import Options
 
+    try:
+        find_bundle(name)
+    except earmark.ModelNotFoundError:
+        from earmark_cli.export import run_export
+
+        Options(**options)  # A wrong option is refused before minutes of work.
+        run_export(name, trust_remote_code=trust_remote_code, again=False)
     return earmark.load(name, **options)

@@ -4,11 +4,13 @@ from typing import Annotated
 
 import typer
 
-from earmark_cli import label
+from earmark_cli import export, label, models
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(label.label)
 app.command()(label.classify)
+app.command()(models.models)
+app.command()(export.export)
 
 
 def _show_version(asked: bool) -> None:

@@ -62,11 +62,15 @@ class Convolution:
         outputs, inputs, width = self.weight.shape
         if any(self.padding):
             values = graph.Pad(values, self.padding, None, [1])
-        starts = graph.Range(0, graph.Squeeze(values.size(1)) - (width - 1), self.stride)
-        unfolded = graph.Gather(values, graph.Unsqueeze(starts, [1]) + np.arange(width), axis=1)
-        return Linear(self.weight.transpose(2, 1, 0).reshape(-1, outputs), self.bias)(
-            unfolded.reshape(0, 0, width * inputs)
-        )
+        product = Linear(self.weight.transpose(2, 1, 0).reshape(-1, outputs), self.bias)
+        return product(unfold(values, width, self.stride, inputs))
+
+
+def unfold(values: Value, width: int, stride: int, channels: int) -> Value:
+    """[batch, time, channels] to [batch, steps, width * channels]."""
+    graph = values.graph
+    starts = graph.Range(0, graph.Squeeze(values.size(1)) - (width - 1), stride)
+    return graph.Gather(values, graph.Unsqueeze(starts, [1]) + np.arange(width), axis=1).reshape(0, 0, width * channels)
 
 
 class Tensors:

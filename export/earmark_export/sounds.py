@@ -20,7 +20,9 @@ SAMPLE_RATE = 16_000
 PACKAGED = Path(__file__).parent / "data" / "sounds.opus"
 MOST_FILES = 400
 MOST_BLOCKS_A_FILE = 45 * 48_000 // BLOCK_SAMPLES
+PACKAGED_ORIGIN = "the packaged sounds"
 FEWEST_FILES = 8
+CHECKING_CLIPS = 48
 SHORTEST_SECONDS = 0.3
 
 
@@ -28,20 +30,20 @@ SHORTEST_SECONDS = 0.3
 class Sounds:
     fitting: list[Floats]
     checking: list[Floats]
+    origin: str
 
     @classmethod
-    def split(cls, sources: list[Floats]) -> "Sounds":
+    def split(cls, sources: list[Floats], origin: str) -> "Sounds":
         """Two in five are for checking."""
-        checking = [index % 5 in (1, 3) for index in range(len(sources))]
-        return cls(
-            *([s for s, side in zip(sources, checking, strict=True) if side == wanted] for wanted in (False, True))
-        )
+        fitting = [source for index, source in enumerate(sources) if index % 5 not in (1, 3)]
+        return cls(fitting, sources[1::5] + sources[3::5], origin)
 
     @classmethod
     def packaged(cls) -> "Sounds":
         samples = read_samples(PACKAGED, SAMPLE_RATE)
         with PACKAGED.with_suffix(".csv").open(encoding="utf-8", newline="") as index:
-            return cls.split([samples[int(row["start"]) : int(row["end"])] for row in csv.DictReader(index)])
+            sources = [samples[int(row["start"]) : int(row["end"])] for row in csv.DictReader(index)]
+        return cls.split(sources, PACKAGED_ORIGIN)
 
     @classmethod
     def from_folder(cls, folder: Path) -> "Sounds":
@@ -56,7 +58,7 @@ class Sounds:
             sources[hashlib.sha256(samples).digest()] = samples
         if len(sources) < FEWEST_FILES:
             raise ExportError(f"{folder} has {len(sources)} different recordings; calibrating needs {FEWEST_FILES}")
-        return cls.split(list(sources.values()))
+        return cls.split(list(sources.values()), f"{len(sources)} of the user's recordings")
 
 
 def draw_clips(sources: list[Floats], count: int, longest: int, shortest: int = 0, seed: int = 0) -> list[Floats]:

@@ -1,9 +1,12 @@
 """The transformer block that Whisper, VoiceCLAP, AST, WavLM and wav2vec2 share."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
+from earmark.features import Floats
 from earmark_export.layers import Linear, Norm, Tensors
 from earmark_quantize.graph import Value
 
@@ -76,6 +79,12 @@ def pool_pairs(tokens: Value, width: int) -> Value:
 
 def mean_token(tokens: Value) -> Value:
     return tokens.graph.ReduceMean(tokens, [1], keepdims=0)
+
+
+def weighted_mean(states: Sequence[Value], layer_weights: Floats) -> Value:
+    """The mean over tokens and, by their weights, over layers."""
+    terms = [mean_token(state) * weight for state, weight in zip(states, layer_weights, strict=True)]
+    return reduce(operator.add, terms)
 
 
 def repeat_last_frame(features: Value, frames: Value | int) -> Value:

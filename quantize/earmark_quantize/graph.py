@@ -1,6 +1,7 @@
 """Write ONNX graphs as expressions: `graph.Relu(x @ weights + bias)`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from hashlib import sha256
 from itertools import count
@@ -15,10 +16,11 @@ OPSET = 20
 IR_VERSION = 10
 RUNTIME_DOMAIN = "com.microsoft"
 RUNTIME_OPERATORS = {"Attention", "BiasGelu", "DynamicQuantizeMatMul", "MatMulIntegerToFloat", "MultiHeadAttention"}
+KEEP_FLOAT = "float"
 END = np.iinfo(np.int64).max
 
 Operand: TypeAlias = "Value | ArrayLike | None"
-Shape = Sequence[int | str | None]
+Shape = Sequence[int | str | None] | None
 
 
 class Value:
@@ -107,6 +109,14 @@ class Graph:
             self._constants.add(name)
             self.proto.initializer.append(numpy_helper.from_array(array, name))
         return Value(self, name)
+
+    @contextmanager
+    def in_float(self) -> Iterator[None]:
+        """Marks the nodes that are added meanwhile, so that the quantizer leaves them alone."""
+        first = len(self.proto.node)
+        yield
+        for node in self.proto.node[first:]:
+            node.doc_string = KEEP_FLOAT
 
     def input(self, name: str, shape: Shape, dtype: DTypeLike = np.float32) -> Value:
         self.proto.input.append(_declare(name, shape, dtype))

@@ -1,8 +1,9 @@
 """Pick the fastest graph that is faithful to the float one."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import onnx
 
@@ -19,6 +20,13 @@ MOST_STREAMS = 4
 log = logging.getLogger("earmark.export")
 
 
+def run_all(graph: onnx.ModelProto, inputs: Iterable[Outputs]) -> Iterator[Outputs]:
+    """On all cores, in order."""
+    streams = min(usable_cores(), MOST_STREAMS)
+    session = open_session(graph.SerializeToString(), threads=usable_cores() // streams)
+    return map_ahead(partial(run_graph, session), inputs, streams)
+
+
 @dataclass(frozen=True)
 class Graphs:
     """A model's graphs in memory, with the manifest that describes them."""
@@ -33,17 +41,13 @@ class Graphs:
 
     def run(self, clips: Sequence[Floats], encoder: onnx.ModelProto | None = None) -> list[Outputs]:
         """Each clip is one window. `encoder` takes the place of the model's own."""
-        streams = min(usable_cores(), MOST_STREAMS, len(clips))
-        session = open_session((encoder or self.encoder).SerializeToString(), threads=usable_cores() // streams)
-        heads, side = (graph and open_session(graph.SerializeToString()) for graph in (self.heads, self.side))
-
-        def run_one(clip: Floats) -> Outputs:
-            outputs = run_graph(session, {"features": self.features(clip)})
-            if side:
-                outputs |= run_graph(side, {"samples": pad_window(clip, self.manifest.windowing)})
-            return outputs | (run_graph(heads, outputs) if heads else {})
-
-        return list(map_ahead(run_one, clips, streams))
+        results = list(run_all(encoder or self.encoder, ({"features": self.features(clip)} for clip in clips)))
+        if self.side:
+            sides = run_all(self.side, ({"samples": pad_window(clip, self.manifest.windowing)} for clip in clips))
+            results = [outputs | side for outputs, side in zip(results, sides, strict=True)]
+        if self.heads:
+            results = [outputs | logits for outputs, logits in zip(results, run_all(self.heads, results), strict=True)]
+        return results
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from earmark.features import Floats
+from earmark_quantize.graph import KEEP_FLOAT
 
 # Smaller products, such as a head's last layer, cost nothing as floats.
 FEWEST_WEIGHTS = 4096
@@ -48,7 +49,7 @@ def find_products(model: onnx.ModelProto) -> list[Product]:
     uses = Counter([name for node in graph.node for name in node.input] + [put.name for put in graph.output])
     products = []
     for node in graph.node:
-        shape = weights.shape(node.input[1]) if node.op_type == "MatMul" else ()
+        shape = weights.shape(node.input[1]) if node.op_type == "MatMul" and node.doc_string != KEEP_FLOAT else ()
         if len(shape) != 2 or shape[0] * shape[1] < FEWEST_WEIGHTS or shape[1] < FEWEST_OUTPUTS:
             continue
         output, bias = node.output[0], None

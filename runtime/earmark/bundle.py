@@ -30,19 +30,28 @@ def cache_folder() -> Path:
     return Path(os.environ.get("EARMARK_CACHE") or user_cache_path("earmark", appauthor=False))
 
 
-def cached_bundle_folder(name: str) -> Path:
-    return cache_folder() / "models" / name.replace("/", "--")
+def fingerprint(checkpoint: Path) -> str:
+    """Changes when a checkpoint's file, or a file in its folder, does."""
+    files = sorted(filter(Path.is_file, checkpoint.iterdir())) if checkpoint.is_dir() else [checkpoint]
+    stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    return hashlib.sha256(ascii(stamps).encode()).hexdigest()[:12]
+
+
+def cached_bundle_folder(model: str | os.PathLike[str]) -> Path | None:
+    """Where the export of a name, a repository or a checkpoint's folder is kept."""
+    is_name = isinstance(model, str) and all(PLAIN_NAME.fullmatch(part) for part in model.split("/", 1))
+    if (Path(model) / "config.json").is_file():
+        return cache_folder() / "models" / f"local--{fingerprint(Path(model))}"
+    return cache_folder() / "models" / str(model).replace("/", "--") if is_name else None
 
 
 def find_bundle(model: str | os.PathLike[str]) -> Path:
-    """The folder of a built-in model, an exported model or a bundle, in that order."""
-    if isinstance(model, str) and all(PLAIN_NAME.fullmatch(part) for part in model.split("/", 1)):
-        if (BUILT_IN / model / MANIFEST).is_file():
-            return BUILT_IN / model
-        if (cached_bundle_folder(model) / MANIFEST).is_file():
-            return cached_bundle_folder(model)
-    if (Path(model) / MANIFEST).is_file():
-        return Path(model).absolute()
+    """The folder of the built-in model, of a bundle, or of an exported model, in that order."""
+    if model == DEFAULT_MODEL:
+        return BUILT_IN / DEFAULT_MODEL
+    for folder in (Path(model).absolute(), cached_bundle_folder(model)):
+        if folder and (folder / MANIFEST).is_file():
+            return folder
     raise ModelNotFoundError(f"{model} is not a bundle or an exported model; `earmark export {model}` makes one")
 
 

@@ -129,6 +129,7 @@ class Manifest:
     namer: Namer | None = None
     # How the float graph was checked against its source, and what was measured on held-out data.
     verification: str = ""
+    judged_on: str = ""
     quality: dict[str, float] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
     format: int = FORMAT

@@ -51,9 +51,9 @@ def bundle(corpus: Corpus, checkpoint: Path, output: Path = BUILT_IN / "voice") 
         raise MismatchError("the float graph does not match the PyTorch network")
 
     blueprint = voice_blueprint(_tensors(checkpoint), choose_thresholds(graphs, validation))
-    sounds = Sounds.split([clip.samples for clip in validation if clip.kind != "rir"])
+    sounds = Sounds.split([clip.samples for clip in validation if clip.kind != "rir"], "the validation groups")
     with staged(output) as folder:
-        make_bundle(blueprint, sounds, folder, CHECKING_CLIPS)
+        make_bundle(blueprint, sounds, folder, checking_clips=CHECKING_CLIPS)
 
 
 @app.command()

@@ -6,10 +6,10 @@ from functools import partial
 import onnx
 
 from earmark.manifest import EventRule, Head, Manifest, Source, Windowing
-from earmark_export.bundling import Blueprint
+from earmark_export.blueprint import Blueprint
 from earmark_export.layers import Tensors
+from earmark_export.towers.whisper import Whisper
 from earmark_export.transformer import mean_token, pool_pairs
-from earmark_export.whisper import Whisper
 from earmark_quantize.graph import Graph
 from earmark_quantize.judge import Graphs
 from earmark_train.voice import spec
@@ -35,7 +35,9 @@ def voice_blueprint(tensors: Tensors, thresholds: list[float] | None = None) -> 
         name="voice",
         sources=(Source(spec.BASE_MODEL, spec.BASE_REVISION, "Apache-2.0"),),
         front_end=spec.FRONT_END,
-        windowing=Windowing(spec.WINDOW_FRAMES * frame, spec.HOP_FRAMES * frame, minimum=10 * frame, multiple=frame),
+        windowing=Windowing(
+            spec.RUNNING_WINDOW_FRAMES * frame, spec.HOP_FRAMES * frame, minimum=10 * frame, multiple=frame
+        ),
         heads=(head_with(thresholds or [0.5] * len(spec.LABELS)),),
         verification="trained by earmark_train.voice; the float graph matches the PyTorch network",
     )
@@ -44,7 +46,7 @@ def voice_blueprint(tensors: Tensors, thresholds: list[float] | None = None) -> 
 
 def _encoder(tensors: Tensors, stem_as_products: bool) -> onnx.ModelProto:
     whisper = Whisper.read(tensors.under("encoder"))
-    whisper = replace(whisper, positions=whisper.positions[: 2 * spec.WINDOW_FRAMES])
+    whisper = replace(whisper, positions=whisper.positions[: 2 * spec.RUNNING_WINDOW_FRAMES])
     graph = Graph()
     features = graph.input("features", ["batch", "mel_frames", whisper.bands])
     tokens = whisper.place(whisper.stem(features, stem_as_products))

@@ -26,6 +26,8 @@ FOLDED_LABELS = {"grunt": "groan", "pant": "breath", "sniff": "breath"}
 FRONT_END = LogMel(power_floor=1e-15, max_gain_db=60.0, offset=1.25)
 FRAME_SAMPLES = 640
 WINDOW_FRAMES = 75
+# A little shorter than the scenes, so that a stream reports an event within 3 s of its end.
+RUNNING_WINDOW_FRAMES = 68
 HOP_FRAMES = 50
 POOL_AFTER_BLOCK = 0
 

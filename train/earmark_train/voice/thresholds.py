@@ -9,7 +9,7 @@ from earmark_quantize.judge import Graphs
 from earmark_train.voice.blueprint import HEAD, MIN_LENGTH_FRAMES, head_with
 from earmark_train.voice.corpus import Clip
 from earmark_train.voice.scenes import SceneMaker
-from earmark_train.voice.spec import FRAME_SAMPLES, LABELS, WINDOW_FRAMES
+from earmark_train.voice.spec import FRAME_SAMPLES, LABELS, RUNNING_WINDOW_FRAMES
 
 SCENES = 3000
 CANDIDATES = np.arange(30, 91, 5) / 100
@@ -19,7 +19,7 @@ RECALL_WEIGHT = 0.8
 
 def choose_thresholds(graphs: Graphs, validation: list[Clip], scene_count: int = SCENES) -> list[float]:
     maker, rng = SceneMaker(validation, songs=scene_count // 50 + 1), np.random.default_rng(1)
-    scenes = [maker.make(WINDOW_FRAMES * FRAME_SAMPLES, rng) for _ in range(scene_count)]
+    scenes = [maker.make(RUNNING_WINDOW_FRAMES * FRAME_SAMPLES, rng) for _ in range(scene_count)]
     logits = [outputs[HEAD.name] for outputs in graphs.run([scene.samples for scene in scenes])]
     scores = _joined([activate(frames, HEAD) for frames in logits])
     truth = _joined([scene.frame_targets() for scene in scenes])

@@ -1,0 +1,73 @@
+"""`earmark export`."""
+
+import logging
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from earmark_cli import loading
+from earmark_cli.failures import needs_extra, plain_errors
+
+
+class Prosody(StrEnum):
+    learned = "learned"
+    raw = "raw"
+
+
+def export(
+    model: Annotated[str, typer.Argument(metavar="NAME|REPO|DIR", help="See `earmark models`.")],
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="In place of the cache.")] = None,
+    copies: Annotated[
+        list[Path] | None,
+        typer.Option("--from", metavar="DIR|FILE", help="A copy of a repository, to use in place of a download."),
+    ] = None,
+    calibrate: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", exists=True, file_okay=False, help="Fit to and judge on these recordings."),
+    ] = None,
+    prosody: Annotated[Prosody | None, typer.Option(help="What a ChuckleNet head's 21 prosody inputs are.")] = None,
+    exact: loading.Exact = False,
+    trust_remote_code: loading.TrustRemoteCode = False,
+) -> None:
+    """Turn a published model into an 8-bit bundle, and prove it faithful.
+
+    \b
+    Examples:
+      earmark export ast
+      earmark export bursts --trust-remote-code --calibrate my-clips/
+      earmark export ./my-fine-tuned-model --output my-bundle
+    """
+    from earmark.bundle import open_bundle
+    from earmark_cli.models import describe
+
+    with plain_errors():
+        settings = {"copies": tuple(copies or ()), "calibrate": calibrate, "prosody": prosody, "exact": exact}
+        folder = run_export(model, output, trust_remote_code, **settings)
+        print(*describe(open_bundle(folder)), sep="\n")
+
+
+def run_export(
+    model: str, output: Path | None = None, trust_remote_code: bool = False, again: bool = True, **settings: Any
+) -> Path:
+    from earmark_export.catalogue import require_exportable
+
+    require_exportable(model)
+    log = logging.getLogger("earmark.export")
+    log.setLevel(logging.INFO)
+    log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    with needs_extra("export"):
+        from earmark_export.exporting import export as export_model
+        from earmark_export.job import Settings
+
+        return export_model(model, output, Settings(trust_remote_code=trust_remote_code or _ask, **settings), again)
+
+
+def _ask(repository: str) -> bool:
+    at_terminal = sys.stdin.isatty() and sys.stderr.isatty()
+    return at_terminal and typer.confirm(f"Exporting runs Python code from {repository}. Allow that?", err=True)

@@ -1,0 +1,29 @@
+"""All that a bundle is made from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import onnx
+
+from earmark_export.towers.padded import PaddedTower
+from earmark_quantize.judge import Graphs
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """A graph with collapsed padding to try, for windows of up to `longest` samples."""
+
+    tower: PaddedTower
+    longest: int
+    # How many tokens stand for the padding, fewest first.
+    stand_ins: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """`graphs.encoder` is the float graph that all others are held to."""
+
+    graphs: Graphs
+    # The same sums, with the stem's convolutions as products, which can run in 8 bits.
+    stem_as_products: Callable[[], onnx.ModelProto] | None = None
+    shortcuts: tuple[Shortcut, ...] = ()

@@ -1,0 +1,1 @@
+"""Encoders as float graphs: one transformer block, with different stems and pooling."""

@@ -1,33 +1,53 @@
 """`earmark label` and `earmark classify`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from earmark_cli import loading
+from earmark_cli import arguments, loading
 from earmark_cli.failures import plain_errors
 
-
-class Format(StrEnum):
-    table = "table"
-    jsonl = "jsonl"
-    csv = "csv"
-
-
-Paths = Annotated[
-    list[Path], typer.Argument(metavar="PATH...", readable=False, help="Audio or video files, or folders.")
+LabelFormat = Literal[
+    "table",
+    "jsonl",
+    "json",
+    "csv",
+    "parquet",
+    "audacity",
+    "raven",
+    "textgrid",
+    "srt",
+    "vtt",
+    "label-studio",
+    "html",
+    "text",
 ]
-FormatOption = Annotated[Format, typer.Option("--format", "-f")]
+ClassifyFormat = Literal["table", "jsonl", "json", "csv", "parquet"]
 
 
 def label(
-    paths: Paths,
-    model: loading.ModelName = "voice",
-    output_format: FormatOption = Format.table,
-    only: Annotated[str | None, typer.Option(metavar="LABEL,...", help="Only these labels or families.")] = None,
-    threshold: Annotated[float | None, typer.Option(metavar="P", help="In place of the model's thresholds.")] = None,
+    paths: arguments.Paths,
+    model: arguments.Models = None,
+    output_format: Annotated[LabelFormat | None, arguments.format_option(LabelFormat)] = None,
+    output: arguments.Output = None,
+    overwrite: arguments.Overwrite = False,
+    only: arguments.Only = None,
+    threshold: arguments.Threshold = None,
+    per_channel: arguments.PerChannel = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the dropped spans, and each span's top labels.")
+    ] = False,
+    clips: Annotated[Path | None, typer.Option(metavar="DIR", help="Cut the events out as WAV files.")] = None,
+    transcript: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Write the bursts into this JSON, SRT or VTT, or a folder of them."),
+    ] = None,
+    pauses: Annotated[bool, typer.Option(help="Mark the pauses in a caption.")] = True,
+    audio_url: Annotated[
+        str, typer.Option(metavar="PREFIX", help="What Label Studio needs before each path.")
+    ] = "/data/local-files/?d=",
+    ray: arguments.Ray = None,
     head: loading.Heads = None,
     activation: loading.Activation = None,
     exact: loading.Exact = False,
@@ -40,30 +60,37 @@ def label(
     \b
     Examples:
       earmark label talk.mp3
-      earmark label podcasts/ --only laugh,cough --format csv > events.csv
+      earmark label podcasts/ --only laugh,cough --output events.csv
+      earmark label calls/ --per-channel --format textgrid --output grids/
+      earmark label talk.mp3 --transcript talk.json
+      earmark label clips/ --output review.html
+      find . -name "*.flac" | earmark label - --format jsonl
     """
-    from earmark.writers.spreadsheet import EVENT_COLUMNS
-    from earmark_cli.running import report_on
+    from earmark.archive.job import Job
+    from earmark.options import split_labels
+    from earmark_cli.plan import make_plan
+    from earmark_cli.running import Extras, carry_out
 
     with plain_errors():
-        options = {"device": device, "threads": threads, "heads": head, "activation": activation, "exact": exact}
-        loaded = loading.open_model(model, trust_remote_code, **options)
-        wanted = only.split(",") if only else None
-        loaded.check_options(wanted, threshold)
-        report_on(
-            paths,
-            lambda path, progress: loaded.label(path, only=wanted, threshold=threshold, progress=progress),
-            loaded.options.thread_count,
-            output_format,
-            EVENT_COLUMNS,
+        plan = make_plan(paths, output_format, LabelFormat, output, overwrite, captions=transcript is not None)
+        explain = plan.explains(explain)
+        models = arguments.open_models(
+            model, trust_remote_code, head, activation, exact=exact, device=device, threads=threads
         )
+        wanted = split_labels(only, [each for model in models for each in model.naming_heads]) if only else None
+        job = Job(models, "label", wanted, threshold, explain, per_channel=per_channel)
+        carry_out(job, plan, Extras(ray, clips, transcript, pauses, audio_url))
 
 
 def classify(
-    paths: Paths,
-    model: loading.ModelName = "voice",
-    output_format: FormatOption = Format.table,
+    paths: arguments.Paths,
+    model: arguments.Models = None,
+    output_format: Annotated[ClassifyFormat | None, arguments.format_option(ClassifyFormat)] = None,
+    output: arguments.Output = None,
+    overwrite: arguments.Overwrite = False,
     top: Annotated[int, typer.Option(min=1, metavar="K", help="How many labels to give.")] = 5,
+    per_channel: arguments.PerChannel = False,
+    ray: arguments.Ray = None,
     head: loading.Heads = None,
     activation: loading.Activation = None,
     exact: loading.Exact = False,
@@ -76,21 +103,15 @@ def classify(
     \b
     Examples:
       earmark classify clip.wav
-      earmark classify clips/ --top 1 --format jsonl
+      earmark classify clips/ --top 1 --output scores.csv
     """
-    from dataclasses import replace
-
-    from earmark import Classification
-    from earmark.model import Progress
-    from earmark.writers.spreadsheet import SCORE_COLUMNS
-    from earmark_cli.running import report_on
-
-    def best_labels(path: Path, progress: Progress) -> Classification:
-        result = loaded.classify(path, progress=progress)
-        return replace(result, scores=result.top(top))
+    from earmark.archive.job import Job
+    from earmark_cli.plan import make_plan
+    from earmark_cli.running import Extras, carry_out
 
     with plain_errors():
-        options = {"device": device, "threads": threads, "heads": head, "activation": activation, "exact": exact}
-        loaded = loading.open_model(model, trust_remote_code, **options)
-        loaded.check_options()
-        report_on(paths, best_labels, loaded.options.thread_count, output_format, SCORE_COLUMNS)
+        plan = make_plan(paths, output_format, ClassifyFormat, output, overwrite)
+        models = arguments.open_models(
+            model, trust_remote_code, head, activation, exact=exact, device=device, threads=threads
+        )
+        carry_out(Job(models, "classify", top=top, per_channel=per_channel), plan, Extras(ray))

@@ -4,11 +4,13 @@ from typing import Annotated
 
 import typer
 
-from earmark_cli import export, label, models
+from earmark_cli import embed, export, label, listen, models
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(label.label)
 app.command()(label.classify)
+app.command()(listen.listen)
+app.command()(embed.embed)
 app.command()(models.models)
 app.command()(export.export)
 

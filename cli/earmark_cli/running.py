@@ -1,47 +1,160 @@
-"""Run one verb over many files, each failing alone."""
+"""Carry a job out: join the stages that a call asks for, and say how it went."""
 
+import io
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import typer
 
-from earmark import AudioError, Classification, Timeline
-from earmark.files import find_recordings
-from earmark.model import Progress
-from earmark.parallel import map_ahead
-from earmark.writers.jsonl import write_jsonl
-from earmark.writers.report import Report
-from earmark.writers.spreadsheet import write_csv
-from earmark.writers.table import write_table
-from earmark_cli.failures import FAILED, complain
+from earmark.archive.errors import OutputError
+from earmark.archive.job import Job
+from earmark.archive.keeper import Keeper, cannot_write
+from earmark.archive.local import run_locally
+from earmark.archive.names import stems_of
+from earmark.archive.output import TEXT, keep_file, keep_folder, write_each, write_file
+from earmark.archive.run import run_job
+from earmark.archive.tasks import Runner
+from earmark.errors import OptionError
+from earmark.writers.report import Report, Shape
+from earmark_cli.failures import FAILED, complain, needs_extra
+from earmark_cli.plan import Plan
 from earmark_cli.progress import Bar
 
-Verb = Callable[[Path, Progress], Timeline | Classification]
+INTERRUPTED = 130
+MOST_CAUSES_LISTED = 4
+ROWS = {"label": "events", "classify": "scores", "embed": "embedding"}
 
 
-def report_on(paths: list[Path], verb: Verb, threads: int, output_format: str, columns: Sequence[str]) -> None:
-    files = [file for path in paths for file in (list(find_recordings(path)) or [path] if path.is_dir() else [path])]
-    bar, failed = Bar(len(files)), []
+@dataclass(frozen=True)
+class Extras:
+    ray: str | None = None
+    clips: Path | None = None
+    transcript: Path | None = None
+    pauses: bool = True
+    audio_url: str = Shape.audio_url
 
-    def work(path: Path) -> Report:
-        try:
-            return Report(str(path), verb(path, partial(bar.advance, str(path))))
-        except AudioError as error:
-            return Report(str(path), error="no recordings found in this folder" if path.is_dir() else str(error))
 
-    def reports() -> Iterator[Report]:
-        for report in map_ahead(work, files, threads if threads > 1 else 0):
-            bar.finish(report.file)
-            with bar.hidden():
-                if problem := report.result.warning if report.result else report.error:
-                    complain(f"{report.file}: {problem}")
-                if report.error:
-                    failed.append(report.file)
-                yield report
-
-    writers = {"table": write_table, "jsonl": write_jsonl, "csv": partial(write_csv, columns=columns)}
-    writers[output_format](reports(), sys.stdout)  # type: ignore[operator]
-    if failed:
+def carry_out(job: Job, plan: Plan, extras: Extras) -> None:
+    failures: Counter[str] = Counter()
+    try:
+        with closing(Bar()) as bar, ExitStack() as stack:
+            total = _run(job, plan, extras, bar, failures, stack)
+    except KeyboardInterrupt:
+        complain("stopped" if plan.place == "stream" else "stopped; the same command goes on from here")
+        raise typer.Exit(INTERRUPTED) from None
+    if failures and total > 1:
+        causes = "; ".join(f"{cause} ({count})" for cause, count in failures.most_common(MOST_CAUSES_LISTED))
+        more = "; and others" if len(failures) > MOST_CAUSES_LISTED else ""
+        complain(f"{failures.total():,} of {total:,} files failed: {causes}{more}")
+    if failures:
         raise typer.Exit(FAILED)
+
+
+def _run(job: Job, plan: Plan, extras: Extras, bar: Bar, failures: Counter[str], stack: ExitStack) -> int:
+    """Returns the number of files."""
+    threads, runner = job.models[0].options.thread_count, _runner(extras.ray)
+    shape = Shape(
+        "caption" if extras.transcript else ROWS[job.verb], job.tags, job.model_names[0], threads, extras.audio_url
+    )
+    clip_keeper = None
+    if extras.clips:
+        from earmark.archive.clips import CLIP_RECORDS, cut_each
+
+        clip_keeper = stack.enter_context(keep_folder(extras.clips, plan.overwrite, CLIP_RECORDS))
+        # The clips of an earlier run may lie among the recordings.
+        plan = replace(plan, files=[file for file in plan.files if not clip_keeper.wrote(file)])
+        if not plan.files:
+            raise OptionError(f"the only recordings are the clips in {extras.clips}")
+    stems = stems_of(plan.files, plan.given) if plan.place == "folder" or extras.clips or extras.transcript else {}
+    outputs = _outputs(plan, stems)
+    captioner = None
+    if extras.transcript:
+        from earmark.archive.captioning import Captioner
+
+        if plan.output == extras.transcript.resolve() and plan.place == "file":
+            raise OptionError(f"the output {plan.output} is the transcript")
+        captioner = Captioner(extras.transcript, plan.files, stems, extras.pauses, every_event=job.only is not None)
+    keeper = None
+    if plan.output and plan.place != "stream":
+        keeper = stack.enter_context((keep_file if plan.place == "file" else keep_folder)(plan.output, plan.overwrite))
+
+    reports: Iterable[Report] = stack.enter_context(
+        closing(run_job(job, plan.files, keeper.records if keeper else None, runner, bar))
+    )
+    if captioner:
+        reports = captioner.caption_each(reports, outputs)
+    if clip_keeper:
+        reports = stack.enter_context(closing(cut_each(reports, stems, clip_keeper, threads)))
+    if keeper and plan.place == "folder":
+        reports = write_each(reports, outputs, keeper, plan.form, shape)
+    _write(_tallied(reports, failures, bar, plan.place == "stream" and sys.stdout.isatty()), plan, keeper, shape)
+    return len(plan.files)
+
+
+def _runner(address: str | None) -> Runner:
+    if address is None:
+        return run_locally
+    with needs_extra("ray"):
+        from earmark.archive.cluster import run_on_ray
+    return partial(run_on_ray, address)
+
+
+def _outputs(plan: Plan, stems: dict[str, str]) -> dict[str, Path]:
+    folder = plan.output if plan.place == "folder" else None
+    return {file: folder / (stem + plan.form.suffix) for file, stem in stems.items()} if folder else {}
+
+
+def _tallied(reports: Iterable[Report], failures: Counter[str], bar: Bar, onto_terminal: bool) -> Iterator[Report]:
+    for report in reports:
+        bar.delivered()
+        if problem := report.error or (report.result and report.result.warning):
+            with bar.hidden():
+                complain(f"{report.file}: {problem}")
+        if report.error:
+            failures[_kind_of(report.error)] += 1
+        if onto_terminal:
+            with bar.hidden():
+                yield report
+        else:
+            yield report
+
+
+def _kind_of(error: str) -> str:
+    """Without the paths that some messages hold."""
+    if error.endswith("--overwrite"):
+        return "a file was in the way"
+    return "no usable transcript" if "transcript " in error else error
+
+
+def _write(reports: Iterator[Report], plan: Plan, keeper: Keeper | None, shape: Shape) -> None:
+    if plan.place == "folder":
+        deque(reports, 0)
+    elif keeper and plan.output:
+        # An empty annotation file would say that nothing was heard.
+        kept = [report for report in reports if report.result] if plan.form.per_recording else reports
+        if kept:
+            write_file(kept, plan.output, keeper, plan.form, shape)
+    elif plan.output:
+        with cannot_write(plan.output), plan.output.open("a", **TEXT) as out:
+            plan.form.writer()(reports, out, shape)
+    else:
+        _write_standard_output(reports, plan, shape)
+
+
+def _write_standard_output(reports: Iterator[Report], plan: Plan, shape: Shape) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(**TEXT)
+    try:
+        with cannot_write("to standard output"):
+            plan.form.writer()(reports, sys.stdout, shape)
+            sys.stdout.flush()
+    except OutputError:
+        # Otherwise Python tries the same bytes again as it ends, and prints a traceback.
+        with suppress(OSError):
+            sys.stdout.close()
+        raise

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from numbers import Real
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +13,45 @@ from earmark.errors import AudioError
 from earmark.features import Floats
 from earmark.samples import to_mono
 
-Audio = File | tuple[ArrayLike, float]
+# A sample rate, and blocks of [channels, samples] at that rate.
+Part = tuple[float, Iterable[NDArray[Any]]]
+
+
+class Source(Protocol):
+    """Sound at its own rate, with its own channels. A `Decoder` is one."""
+
+    def parts(self) -> Iterable[Part]: ...
+
+    @property
+    def stated_duration(self) -> float | None: ...
+
+    @property
+    def warning(self) -> str | None: ...
+
+
+Audio = File | tuple[ArrayLike, float] | Source
+
+
+class _Array:
+    warning = None
+
+    def __init__(self, samples: ArrayLike, rate: float) -> None:
+        self.array, self.rate = _channels_first(samples, short_axis_is_channels=True), rate
+        self.stated_duration = self.array.shape[1] / rate if rate else None
+
+    def parts(self) -> Iterable[Part]:
+        starts = range(0, self.array.shape[1], BLOCK_SAMPLES)
+        return [(self.rate, (self.array[:, start : start + BLOCK_SAMPLES] for start in starts))]
+
+
+def open_source(audio: Audio) -> Source:
+    if isinstance(audio, str | os.PathLike) or hasattr(audio, "read"):
+        return Decoder(audio)  # type: ignore[arg-type]
+    if isinstance(audio, tuple) and len(audio) == 2 and isinstance(audio[1], Real):
+        return _Array(*audio)
+    if hasattr(audio, "stated_duration"):
+        return audio  # type: ignore[return-value]
+    raise AudioError(f"expected a path, a binary file or (samples, sample_rate), not {type(audio).__name__}")
 
 
 class Recording:
@@ -22,22 +60,10 @@ class Recording:
     def __init__(self, audio: Audio, sample_rate: int) -> None:
         self.sample_rate = sample_rate
         self.samples = 0
-        self._decoder: Decoder | None = None
-        self._stated_duration: float | None = None
-        self._parts: Iterable[tuple[float, Iterable[NDArray[Any]]]]
-        if isinstance(audio, str | os.PathLike) or hasattr(audio, "read"):
-            self._decoder = Decoder(audio)  # type: ignore[arg-type]
-            self._parts = self._decoder.parts()
-        elif isinstance(audio, tuple) and len(audio) == 2 and isinstance(audio[1], Real):
-            array = _channels_first(audio[0], short_axis_is_channels=True)
-            starts = range(0, array.shape[1], BLOCK_SAMPLES)
-            self._parts = [(audio[1], (array[:, start : start + BLOCK_SAMPLES] for start in starts))]
-            self._stated_duration = array.shape[1] / audio[1] if audio[1] else None
-        else:
-            raise AudioError(f"expected a path, a binary file or (samples, sample_rate), not {type(audio).__name__}")
+        self._source = open_source(audio)
 
     def __iter__(self) -> Iterator[Floats]:
-        for rate, blocks in self._parts:
+        for rate, blocks in self._source.parts():
             for block in to_mono(blocks, rate, self.sample_rate):
                 self.samples += len(block)
                 yield block
@@ -49,11 +75,11 @@ class Recording:
     @property
     def stated_duration(self) -> float | None:
         """What the file claims: good for a progress bar, and no more."""
-        return self._decoder.stated_duration if self._decoder else self._stated_duration
+        return self._source.stated_duration
 
     @property
     def warning(self) -> str | None:
-        return self._decoder.warning if self._decoder else None
+        return self._source.warning
 
 
 def read_samples(audio: Audio, sample_rate: int = 16_000) -> Floats:

@@ -9,8 +9,10 @@ from earmark.manifest import Head, Manifest
 from earmark.overlap import Overlap
 from earmark.results import Event
 from earmark.rivals import Rivals
+from earmark.runners_up import RecentScores, best_labels
 from earmark.scoring import activate
 from earmark.spans import Span, SpanJoiner
+from earmark.trailing import TrailingScores
 from earmark.windows import Window
 
 
@@ -47,11 +49,12 @@ class FrameScores:
 class JoinedEvents:
     """Events by a head's rule. Spans that it drops come too, with their reason."""
 
-    def __init__(self, head: Head, manifest: Manifest) -> None:
+    def __init__(self, head: Head, manifest: Manifest, trailing: bool = False, explain: bool = False) -> None:
         assert head.events
         self.head, self.min_length = head, head.events.min_length
         self.sample_rate = manifest.front_end.sample_rate
-        self.frames = FrameScores(head, manifest)
+        self.frames = TrailingScores(head, manifest) if trailing else FrameScores(head, manifest)
+        self.recent = RecentScores(head) if explain else None
         self.joiner = SpanJoiner(head.events)
         self.rivals = Rivals(head.events)
         self.heard = 0
@@ -62,10 +65,16 @@ class JoinedEvents:
 
     def push(self, window: Window, logits: Floats) -> list[Event]:
         self.heard = window.start + len(window.samples)
-        return self._events(self.rivals.push(self.joiner.push(self.frames.push(window, logits)), self.joiner))
+        return self._events(self.rivals.push(self._join(self.frames.push(window, logits)), self.joiner))
 
     def finish(self) -> list[Event]:
-        return self._events(self.rivals.push(self.joiner.push(self.frames.finish()) + self.joiner.finish(), None))
+        return self._events(self.rivals.push(self._join(self.frames.finish()) + self.joiner.finish(), None))
+
+    def _join(self, scores: Floats) -> list[Span]:
+        if self.recent:
+            self.recent.forget_before(self.earliest_unfinished_sample // self.frames.frame)
+            self.recent.add(scores)
+        return self.joiner.push(scores)
 
     def _events(self, spans: list[tuple[Span, Span | None]]) -> list[Event]:
         return [self._event(span, winner) for span, winner in spans if span.label not in self.head.background]
@@ -76,14 +85,15 @@ class JoinedEvents:
         if span.end - span.start < self.min_length:
             reason = f"shorter than {self.min_length * frame / rate:g} s"
         start, end = span.start * frame / rate, min(span.end * frame, self.heard) / rate
-        return Event(start, end, head.labels[span.label], head.families[span.label], span.peak, reason=reason)
+        top = self.recent.best_between(span.start, span.end) if self.recent else ()
+        return Event(start, end, head.labels[span.label], head.families[span.label], span.peak, top, reason)
 
 
 class WindowEvents:
     """For a head with no rule: each window is an event, named by its best label."""
 
-    def __init__(self, head: Head, manifest: Manifest, threshold: float | None) -> None:
-        self.head, self.threshold = head, threshold
+    def __init__(self, head: Head, manifest: Manifest, threshold: float | None, explain: bool = False) -> None:
+        self.head, self.threshold, self.explain = head, threshold, explain
         self.sample_rate = manifest.front_end.sample_rate
         self.earliest_unfinished_sample = 0
 
@@ -91,16 +101,28 @@ class WindowEvents:
         self.earliest_unfinished_sample = window.start
         scores = activate(logits, self.head)
         best = int(scores.argmax())
-        if best in self.head.background or (self.threshold is not None and scores[best] <= self.threshold):
+        reason = None
+        if best in self.head.background:
+            reason = f"vetoed: {self.head.labels[best]} scores {scores[best]:.2f}"
+        elif self.threshold is not None and scores[best] <= self.threshold:
+            reason = f"not above the threshold of {self.threshold:g}"
+        if reason and not self.explain:
             return []
         start, end = window.start / self.sample_rate, (window.start + len(window.samples)) / self.sample_rate
-        return [Event(start, end, self.head.labels[best], self.head.families[best], float(scores[best]))]
+        top = best_labels(scores, self.head) if self.explain else ()
+        return [Event(start, end, self.head.labels[best], self.head.families[best], float(scores[best]), top, reason)]
 
     def finish(self) -> list[Event]:
         return []
 
 
-def follow(head: Head, manifest: Manifest, threshold: float | None = None) -> JoinedEvents | WindowEvents:
+Follower = JoinedEvents | WindowEvents
+
+
+def follow(
+    head: Head, manifest: Manifest, threshold: float | None = None, *, trailing: bool = False, explain: bool = False
+) -> Follower:
+    """`trailing` takes the windows of `trailing_windows`. `explain` gives every span its best labels."""
     if head.events:
-        return JoinedEvents(with_threshold(head, threshold), manifest)
-    return WindowEvents(head, manifest, threshold)
+        return JoinedEvents(with_threshold(head, threshold), manifest, trailing, explain)
+    return WindowEvents(head, manifest, threshold, explain)

@@ -9,9 +9,8 @@ import numpy as np
 from earmark.features import Floats
 from earmark.manifest import Head, Namer
 from earmark.results import Classification, Event
+from earmark.runners_up import LABELS_KEPT
 from earmark.windows import Window
-
-LABELS_KEPT = 5
 
 
 class History:

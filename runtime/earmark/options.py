@@ -66,6 +66,23 @@ def choose_labels(only: Iterable[str] | None, heads: list[Head]) -> set[str]:
     return chosen
 
 
+def split_labels(lists: Iterable[str], heads: list[Head]) -> list[str]:
+    """The names in comma-separated lists. The longest that is known wins, as AudioSet's hold commas themselves."""
+    known = {_comma_key(name.split(",")): name for head in heads for name in head.families + head.labels}
+    names = []
+    for text in lists:
+        parts = [part for part in text.split(",") if part.strip()] or [text]
+        while parts:
+            taken = next((n for n in range(len(parts), 0, -1) if _comma_key(parts[:n]) in known), 1)
+            names.append(known.get(_comma_key(parts[:taken]), parts[0]))
+            del parts[:taken]
+    return names
+
+
+def _comma_key(parts: list[str]) -> tuple[str, ...]:
+    return tuple(part.strip().casefold() for part in parts)
+
+
 def check_threshold(threshold: float | None, heads: list[Head]) -> None:
     lowest, highest = min(head.limits[0] for head in heads), max(head.limits[1] for head in heads)
     if threshold is not None and not lowest <= threshold <= highest:

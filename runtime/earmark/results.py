@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from earmark.features import Floats
+
 
 @dataclass(frozen=True)
 class Score:
@@ -9,6 +11,9 @@ class Score:
     score: float
     family: str
     description: str | None = None
+    # As in Event.
+    model: str | None = None
+    channel: int | None = None
 
 
 @dataclass(frozen=True)
@@ -20,10 +25,13 @@ class Event:
     label: str
     family: str
     score: float
-    # The best labels, where a classifier named the span.
+    # The best labels, where a classifier named the span or `explain` asked for them.
     top: tuple[Score, ...] = ()
     # Why the span is no event. None for those that are.
     reason: str | None = None
+    # Set where the results of several models, or of each channel (from 1), are merged.
+    model: str | None = None
+    channel: int | None = None
 
 
 @dataclass(frozen=True)
@@ -49,3 +57,11 @@ class Classification:
 
     def __getitem__(self, label: str) -> float:
         return {score.label: score.score for score in self.scores}[label]
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """What `earmark embed` writes for a file."""
+
+    vector: Floats
+    warning: str | None = None

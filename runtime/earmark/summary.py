@@ -1,6 +1,7 @@
 """Sum up a recording's windows as one set of scores, in constant memory."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earmark.events import FrameScores
 from earmark.features import Floats
@@ -18,20 +19,24 @@ class Summary:
     def __init__(self, heads: list[Head], manifest: Manifest) -> None:
         self.heads, self.manifest = heads, manifest
         self._windows = 0
-        self._totals: Outputs = {}
+        self._weight = 0.0
+        self._totals: dict[str, NDArray[np.float64]] = {}
         self._frames = {head.name: FrameScores(head, manifest) for head in heads if head.frame}
         self._best = {head.name: np.zeros((0, len(head.labels)), np.float32) for head in heads}
 
     def push(self, window: Window, outputs: Outputs) -> None:
         self._windows += 1
+        # A short last window counts for less, but not where the model's authors average unit vectors equally.
+        weight = 1.0 if self.manifest.normalised else len(window.samples) / self.manifest.windowing.length
+        self._weight += weight
         for name in outputs.keys() & {"embedding", "side"}:
-            self._totals[name] = self._totals.get(name, 0) + outputs[name]
+            self._totals[name] = self._totals.get(name, 0) + outputs[name].astype(np.float64) * weight
         for head in self.heads:
             logits = outputs[head.name]
             self._keep_best(head, self._frames[head.name].push(window, logits) if head.frame else logits[np.newaxis])
 
     def means(self) -> Outputs:
-        means = {name: total / np.float32(self._windows) for name, total in self._totals.items()}
+        means = {name: (total / self._weight).astype(np.float32) for name, total in self._totals.items()}
         if self.manifest.normalised:
             means["embedding"] /= max(float(np.linalg.norm(means["embedding"])), 1e-12)
         return means

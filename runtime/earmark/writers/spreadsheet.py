@@ -1,27 +1,38 @@
-"""CSV: one row for each event, or each score."""
+"""CSV: one row for each event, score, vector or caption."""
 
 import csv
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
 from typing import TextIO
 
-from earmark.writers.records import file_record
-from earmark.writers.report import Report
+from earmark.writers.records import columns_of, rows_of
+from earmark.writers.report import Report, Shape
 
-EVENT_COLUMNS = ("file", "start", "end", "label", "family", "score")
-SCORE_COLUMNS = ("file", "label", "family", "score")
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
+# Spreadsheets split on these too, in some languages.
+OTHER_SEPARATORS = re.compile(r"[;\t\r]")
 
 
-def write_csv(reports: Iterable[Report], out: TextIO, columns: Sequence[str]) -> None:
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(columns)
+def write_csv(reports: Iterable[Report], out: TextIO, shape: Shape) -> None:
+    plain = csv.writer(out, lineterminator="\n")
+    quoted = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    header = list(columns_of(shape))
+    if shape.rows != "embedding":
+        plain.writerow(header)
     for report in reports:
-        record = file_record(report)
-        for row in record.get("events") or record.get("scores") or []:
-            writer.writerow(_as_text((record | row)[column]) for column in columns)
+        for file, *cells in rows_of(report, shape):
+            if shape.rows == "embedding":
+                cells = cells[0]
+                if header:
+                    plain.writerow(["file", *(f"e{index}" for index in range(len(cells)))])
+                    header = []
+            # With `./` the name is no formula, and still opens the file.
+            row = [f"./{file}" if FORMULA.match(file) else file, *map(as_text, cells)]
+            splits = any(isinstance(cell, str) and OTHER_SEPARATORS.search(cell) for cell in row)
+            (quoted if splits else plain).writerow(row)
         out.flush()
 
 
-def _as_text(cell: object) -> object:
-    """A spreadsheet would run a name such as `=1+1.wav`."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+def as_text(cell: object) -> object:
+    """A spreadsheet would run a label such as `=1+1`."""
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell

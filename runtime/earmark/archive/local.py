@@ -1,0 +1,73 @@
+"""Use all the cores of this machine: on threads, or in a process each, whichever is quicker for the job."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from itertools import islice
+
+from earmark.archive.job import Job
+from earmark.archive.packing import pack
+from earmark.archive.tasks import Advance, Outcomes, Task, share_done
+from earmark.bundle import Bundle
+
+# Below this much work for each core, starting processes takes longer than they save.
+LEAST_WORK_PER_PROCESS = 12_000_000
+# A larger model is not worth a copy for each core: nearly all its time is spent outside Python's lock.
+LARGEST_COPIED_BYTES = 40_000_000
+
+
+class _Stopped(BaseException):
+    """Unwinds a thread whose result is no longer wanted."""
+
+
+def run_locally(job: Job, tasks: Sequence[Task], advance: Advance) -> Outcomes:
+    cores = job.models[0].options.thread_count
+    on_cpu = all(model.network.device == "cpu" for model in job.models)
+    if on_cpu and cores > 1 and sum(_bytes(model.bundle) for model in job.models) < LARGEST_COPIED_BYTES:
+        # A file that would keep one process busy after the others are done is better shared between all cores.
+        longest = sum(task.work for task in tasks) / cores / 4
+        crowd = [task for task in tasks if task.stamp and task.work <= longest]
+        if sum(task.work for task in crowd) >= LEAST_WORK_PER_PROCESS * min(cores, 4):
+            from earmark.archive.processes import run_in_processes
+
+            tasks = [task for task in tasks if not task.stamp or task.work > longest]
+            # Pipes and missing files come first: they would hold up the report of every file after them.
+            yield from run_on_threads(job, [task for task in tasks if not task.stamp], advance, cores)
+            yield from run_in_processes(job.with_options(threads=1, streams=None), crowd, advance, cores)
+            tasks = [task for task in tasks if task.stamp]
+    elif on_cpu and len(tasks) >= cores and not job.models[0].options.streams:
+        job = job.with_options(streams=cores)
+    # A GPU takes calls from several threads as one batch.
+    yield from run_on_threads(job, tasks, advance, max(cores, *(model.network.streams for model in job.models)))
+
+
+def run_on_threads(job: Job, tasks: Sequence[Task], advance: Advance, threads: int) -> Outcomes:
+    stopped = threading.Event()
+
+    def work(task: Task) -> tuple[Task, str]:
+        def progress(seconds: float, duration: float | None) -> None:
+            if stopped.is_set():
+                raise _Stopped
+            advance(task, share_done(seconds, duration))
+
+        return task, pack(job.run(task.file, progress))
+
+    if min(threads, len(tasks)) <= 1:
+        yield from map(work, tasks)
+        return
+    waiting = iter(tasks)
+    running: set[Future[tuple[Task, str]]] = set()
+    pool = ThreadPoolExecutor(threads, "earmark-file")
+    try:
+        while running := running | {pool.submit(work, task) for task in islice(waiting, 4 * threads - len(running))}:
+            # The timeout lets Windows deliver Ctrl-C.
+            done, running = wait(running, 0.5, FIRST_COMPLETED)
+            yield from (future.result() for future in done)
+    finally:
+        stopped.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _bytes(bundle: Bundle) -> int:
+    own = sum((bundle.folder / name).stat().st_size for name in bundle.manifest.files)
+    return own + (_bytes(bundle.namer) if bundle.namer else 0)

@@ -1,0 +1,32 @@
+"""What passes between a run and whatever does its work."""
+
+from collections.abc import Callable, Generator, Sequence
+from typing import NamedTuple
+
+from earmark.archive.job import Job
+
+# Opening a file costs about as much as labelling this much of one.
+BYTES_PER_OPENING = 30_000
+
+
+class Task(NamedTuple):
+    position: int
+    file: str
+    size: int
+    stamp: str | None
+
+    @property
+    def work(self) -> int:
+        """A rough cost, for sharing files out and for the time left."""
+        return self.size + BYTES_PER_OPENING
+
+
+# Told, from any thread, what share of a task is done.
+Advance = Callable[[Task, float], None]
+# Each task with its packed report, in any order. Closing it stops the work.
+Outcomes = Generator[tuple[Task, str], None, None]
+Runner = Callable[[Job, Sequence[Task], Advance], Outcomes]
+
+
+def share_done(seconds: float, duration: float | None) -> float:
+    return min(seconds / duration, 1) if duration else 0

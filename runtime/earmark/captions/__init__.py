@@ -1,0 +1,1 @@
+"""Write the bursts of a recording into its transcript."""

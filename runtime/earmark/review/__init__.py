@@ -1,0 +1,1 @@
+"""One self-contained page on which to hear and check every span."""

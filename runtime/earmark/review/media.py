@@ -1,0 +1,61 @@
+"""A recording as a page holds it: a small MP3, and its spectrogram as a row of pictures."""
+
+import base64
+import io
+from fractions import Fraction
+from typing import Any
+
+import av
+import numpy as np
+
+from earmark.audio import Recording
+from earmark.features import Floats, LogMel, log_mel
+from earmark.manifest import Windowing
+from earmark.windows import cut_windows, pad_window
+
+RATE = 16_000
+# MP3 is the one format that every browser plays.
+BITS_PER_SECOND = 32_000
+TILES = Windowing(length=20 * RATE, hop=20 * RATE, minimum=640)
+# From 0 for the faintest that is shown to 1 for the loudest.
+PICTURE = LogMel(
+    frame_length=512,
+    frame_hop=320,
+    fft_size=512,
+    bands=96,
+    range_db=70,
+    max_gain_db=40,
+    scale=1 / 70,
+    power_floor=1e-12,
+)
+COLOURS = np.array([(8, 6, 24), (70, 20, 110), (180, 55, 120), (250, 140, 90), (252, 250, 190)])
+PALETTE = np.stack([np.interp(np.arange(256), np.linspace(0, 255, len(COLOURS)), c) for c in COLOURS.T], 1).astype("u1")
+
+
+def media_of(file: str) -> dict[str, Any]:
+    """`audio` and each of `tiles` are base64; a tile comes with the seconds that it covers."""
+    sound, tiles = io.BytesIO(), []
+    with av.open(sound, "w", "mp3", container_options={"fflags": "+bitexact"}) as container:
+        stream: Any = container.add_stream("libmp3lame", RATE, {"compression_level": "7"}, layout="mono")
+        stream.bit_rate = BITS_PER_SECOND
+        for start, samples in cut_windows(Recording(file, RATE), TILES):
+            # Floats may be at the scale of integers.
+            frame = av.AudioFrame.from_ndarray(samples[None] / max(float(np.abs(samples).max()), 1), "fltp", "mono")
+            frame.sample_rate, frame.pts = RATE, start
+            container.mux(stream.encode(frame))
+            tiles.append([len(samples) / RATE, _text(_picture(pad_window(samples, TILES)))])
+        container.mux(stream.encode(None))
+    return {"audio": _text(sound.getvalue()), "tiles": tiles}
+
+
+def _picture(samples: Floats) -> bytes:
+    levels = (log_mel(samples, PICTURE).T[::-1] * 255).clip(0, 255).astype(np.uint8)
+    encoder: Any = av.CodecContext.create("mjpeg", "w")
+    encoder.height, encoder.width = levels.shape
+    encoder.pix_fmt, encoder.time_base, encoder.thread_count = "yuvj420p", Fraction(1), 1
+    encoder.options = {"qmin": "6", "qmax": "6", "flags": "+bitexact"}
+    return b"".join(map(bytes, encoder.encode(av.VideoFrame.from_ndarray(PALETTE[levels], "rgb24")) + encoder.encode()))
+
+
+def _text(data: bytes) -> str:
+    return base64.b64encode(data).decode()

@@ -78,7 +78,7 @@ def _run(job: Job, plan: Plan, extras: Extras, bar: Bar, failures: Counter[str],
 
         if plan.output == extras.transcript.resolve() and plan.place == "file":
             raise OptionError(f"the output {plan.output} is the transcript")
-        captioner = Captioner(extras.transcript, plan.files, stems, extras.pauses, every_event=job.only is not None)
+        captioner = Captioner(extras.transcript, job, plan.files, stems, extras.pauses)
     keeper = None
     if plan.output and plan.place != "stream":
         keeper = stack.enter_context((keep_file if plan.place == "file" else keep_folder)(plan.output, plan.overwrite))

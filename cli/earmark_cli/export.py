@@ -12,6 +12,11 @@ import typer
 from earmark_cli import loading
 from earmark_cli.failures import needs_extra, plain_errors
 
+Copies = Annotated[
+    list[Path] | None,
+    typer.Option("--from", metavar="DIR|FILE", help="A copy of a repository, to use in place of a download."),
+]
+
 
 class Prosody(StrEnum):
     learned = "learned"
@@ -21,10 +26,7 @@ class Prosody(StrEnum):
 def export(
     model: Annotated[str, typer.Argument(metavar="NAME|REPO|DIR", help="See `earmark models`.")],
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="In place of the cache.")] = None,
-    copies: Annotated[
-        list[Path] | None,
-        typer.Option("--from", metavar="DIR|FILE", help="A copy of a repository, to use in place of a download."),
-    ] = None,
+    copies: Copies = None,
     calibrate: Annotated[
         Path | None,
         typer.Option(metavar="DIR", exists=True, file_okay=False, help="Fit to and judge on these recordings."),
@@ -56,18 +58,24 @@ def run_export(
     from earmark_export.catalogue import require_exportable
 
     require_exportable(model)
-    log = logging.getLogger("earmark.export")
-    log.setLevel(logging.INFO)
-    log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
+    show_log("earmark.export")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     with needs_extra("export"):
         from earmark_export.exporting import export as export_model
         from earmark_export.job import Settings
 
-        return export_model(model, output, Settings(trust_remote_code=trust_remote_code or _ask, **settings), again)
+        return export_model(
+            model, output, Settings(trust_remote_code=trust_remote_code or ask_for_trust, **settings), again
+        )
 
 
-def _ask(repository: str) -> bool:
+def ask_for_trust(repository: str) -> bool:
     at_terminal = sys.stdin.isatty() and sys.stderr.isatty()
     return at_terminal and typer.confirm(f"Exporting runs Python code from {repository}. Allow that?", err=True)
+
+
+def show_log(name: str) -> None:
+    log = logging.getLogger(name)
+    log.setLevel(logging.INFO)
+    log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False

@@ -61,10 +61,10 @@ def _megabytes(bundle: "Bundle") -> int:
 
 def _rows() -> Iterator[tuple[str, ...]]:
     from earmark import BundleError
-    from earmark.bundle import BUILT_IN, DEFAULT_MODEL, Bundle, cache_folder, read_manifest
+    from earmark.bundle import BUILT_IN, DEFAULT_MODEL, Bundle, exported_bundles, read_manifest
     from earmark_export.catalogue import CATALOGUE
 
-    cached = {path.name.replace("--", "/"): path for path in sorted(cache_folder().glob("models/[!.]*"))}
+    cached = exported_bundles()
     cached[DEFAULT_MODEL] = BUILT_IN / DEFAULT_MODEL
     for name in dict.fromkeys([DEFAULT_MODEL, *CATALOGUE, *cached]):
         entry = CATALOGUE.get(name)

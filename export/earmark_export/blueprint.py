@@ -27,3 +27,5 @@ class Blueprint:
     # The same sums, with the stem's convolutions as products, which can run in 8 bits.
     stem_as_products: Callable[[], onnx.ModelProto] | None = None
     shortcuts: tuple[Shortcut, ...] = ()
+    # The upstream PyTorch encoder, which benchmarks compare with.
+    original: object = None

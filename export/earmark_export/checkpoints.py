@@ -10,6 +10,7 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
+from earmark.devices import first_line
 from earmark_export.errors import CheckpointError
 from earmark_export.layers import Tensors
 
@@ -71,10 +72,6 @@ def load_extractor(folder: Path) -> Any:
         return transformers.AutoFeatureExtractor.from_pretrained(folder, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise CheckpointError(f"{folder} has no usable preprocessor_config.json: {first_line(error)}") from error
-
-
-def first_line(error: Exception) -> str:
-    return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
 
 def _numpy_types() -> list[Any]:

@@ -22,7 +22,7 @@ def front_end_graph(spec: LogMel) -> onnx.ModelProto:
         decibels = graph.Max(decibels, peak - spec.range_db)
     features = decibels * spec.scale + spec.offset
     if spec.pad_value is not None:
-        features = graph.Pad(features, [0, 1], spec.pad_value, [1])
+        features = graph.Pad(features, [0, 0, 0, 0, 1, 0], spec.pad_value)
     graph.output("features", features.slice(1, 0, spec.full_frames) if spec.full_frames else features, [1, None, None])
     return graph.model()
 

@@ -154,8 +154,8 @@ def _is_product(layer: Layer) -> bool:
 
 def _graph_step(layer: Tensors) -> Callable[[Value], Value]:
     if "running_mean" in layer:
-        scale = (layer["weight"] if "weight" in layer else 1) / np.sqrt(layer["running_var"] + NORM_EPSILON)
-        return Affine(scale, (layer["bias"] if "bias" in layer else 0) - layer["running_mean"] * scale)
+        scale = layer.get("weight", 1) / np.sqrt(layer["running_var"] + NORM_EPSILON)
+        return Affine(scale, layer.get("bias", 0) - layer["running_mean"] * scale)
     if layer["weight"].ndim == 3:
         return layer.convolution("", padding=layer["weight"].shape[2] // 2)
     return layer.linear("") if layer["weight"].ndim == 2 else layer.norm("", NORM_EPSILON)

@@ -61,7 +61,7 @@ class Convolution:
             return graph.Conv(values.transpose(0, 2, 1), self.weight, self.bias, **options).transpose(0, 2, 1)
         outputs, inputs, width = self.weight.shape
         if any(self.padding):
-            values = graph.Pad(values, self.padding, None, [1])
+            values = graph.Pad(values, [0, self.padding[0], 0, 0, self.padding[1], 0])
         product = Linear(self.weight.transpose(2, 1, 0).reshape(-1, outputs), self.bias)
         return product(unfold(values, width, self.stride, inputs))
 
@@ -86,6 +86,9 @@ class Tensors:
         if name not in self:
             raise CheckpointError(f"the checkpoint has no tensor {self.prefix + name!r}")
         return self.tensors[self.prefix + name]
+
+    def get(self, name: str, default: float) -> Floats:
+        return self[name] if name in self else np.array(default, np.float32)
 
     def under(self, prefix: str) -> "Tensors":
         return Tensors(self.tensors, f"{self.prefix}{prefix}." if prefix else self.prefix)

@@ -11,16 +11,19 @@ from earmark.devices import open_session
 from earmark.features import Floats
 from earmark.parallel import usable_cores
 
-TOKENS_PER_CLIP = 64
+TOKENS_PER_CLIP = 48
 
 
 @dataclass(frozen=True)
 class Activations:
-    """Each is [some count, channels]: each clip's extremes, and tokens drawn at random."""
+    """Each is [clips, rows, channels]: one row of each clip's extremes, and tokens drawn at random."""
 
     lowest: Floats
     highest: Floats
     tokens: Floats
+
+    def shifted(self, centre: Floats | float, spread: Floats) -> "Activations":
+        return Activations(*((part - centre) / spread for part in (self.lowest, self.highest, self.tokens)))
 
 
 def observe(model: onnx.ModelProto, names: Iterable[str], features: Iterable[Floats]) -> dict[str, Activations]:
@@ -38,4 +41,4 @@ def observe(model: onnx.ModelProto, names: Iterable[str], features: Iterable[Flo
             rows = tensor.reshape(-1, tensor.shape[-1])
             drawn = rows[rng.integers(len(rows), size=TOKENS_PER_CLIP)]
             seen[name].append((rows.min(axis=0, keepdims=True), rows.max(axis=0, keepdims=True), drawn))
-    return {name: Activations(*map(np.concatenate, zip(*clips, strict=True))) for name, clips in seen.items()}
+    return {name: Activations(*map(np.stack, zip(*clips, strict=True))) for name, clips in seen.items()}

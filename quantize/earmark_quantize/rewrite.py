@@ -10,16 +10,15 @@ from earmark_quantize.graph import RUNTIME_DOMAIN, Graph, Value
 from earmark_quantize.plan import Plan, RoundedProduct
 from earmark_quantize.products import Product, attributes, find_products
 from earmark_quantize.recipes import Recipe
+from earmark_quantize.rounding import GELU_FLOOR, SMALLEST_PEAK
 
-# GELU's output is never below -0.17, so this bounds a token's negative values.
-SMALLEST_TOKEN_PEAK = 0.2
 FEWEST_VALUES_TO_HALVE = 16_384
 LARGEST_HALVING_ERROR = 1e-3
 
 
 def quantize(model: onnx.ModelProto, plan: Plan, recipe: Recipe) -> onnx.ModelProto:
     """Every recipe stores the same weights, so graphs made from one plan can share a file."""
-    by_noise = sorted(plan, key=lambda name: -plan[name].noise)
+    by_noise = sorted(plan, key=lambda name: -plan[name].per_token.noise)
     float_inputs = set(by_noise[: round(recipe.float_share * len(plan))])
     products = {product.output: product for product in find_products(model) if product.weight in plan}
 
@@ -30,10 +29,8 @@ def quantize(model: onnx.ModelProto, plan: Plan, recipe: Recipe) -> onnx.ModelPr
             tokens = _input(graph, product, rounded)
             if product.weight in float_inputs:
                 _float_product(graph, tokens, rounded)
-            elif rounded.outliers > recipe.per_token_above:
-                _per_token_product(graph, tokens, rounded)
             else:
-                graph.DynamicQuantizeMatMul(tokens, rounded.integers, rounded.scale, None, rounded.bias)
+                _integer_product(graph, tokens, rounded, recipe)
             graph.proto.node[-1].output[0] = product.output
         else:
             graph.proto.node.append(node)
@@ -58,15 +55,19 @@ def _input(graph: Graph, product: Product, rounded: RoundedProduct) -> Value:
 
 def _float_product(graph: Graph, tokens: Value, rounded: RoundedProduct) -> Value:
     # The runtime works the float weights out once, as it loads, which suits every GPU provider.
-    return tokens @ (graph.constant(rounded.integers).cast(np.float32) * rounded.scale) + rounded.bias
+    matrix = graph.constant(rounded.integers).cast(np.float32) * rounded.scale
+    return tokens @ (matrix if rounded.factors is None else matrix * rounded.factors[:, None]) + rounded.unrounded.bias
 
 
-def _per_token_product(graph: Graph, tokens: Value, rounded: RoundedProduct) -> Value:
+def _integer_product(graph: Graph, tokens: Value, rounded: RoundedProduct, recipe: Recipe) -> Value:
+    if rounded.factors is not None:
+        tokens = tokens * rounded.factors
+    if rounded.per_tensor.noise**2 - rounded.per_token.noise**2 <= recipe.per_token_above**2:
+        return graph.DynamicQuantizeMatMul(tokens, rounded.integers, rounded.scale, None, rounded.per_tensor.bias)
     sizes = graph.Abs(tokens) if rounded.signed else tokens
-    peak = graph.Max(graph.ReduceMax(sizes, [-1]), 1e-6 if rounded.signed else SMALLEST_TOKEN_PEAK)
-    return graph.DynamicQuantizeMatMul(tokens * graph.Reciprocal(peak), rounded.integers, rounded.scale) * peak + (
-        rounded.bias
-    )
+    peak = graph.Max(graph.ReduceMax(sizes, [-1]), SMALLEST_PEAK if rounded.signed else GELU_FLOOR)
+    product = graph.DynamicQuantizeMatMul(tokens * graph.Reciprocal(peak), rounded.integers, rounded.scale)
+    return product * peak + rounded.per_token.bias
 
 
 def _names_read(node: onnx.NodeProto) -> set[str]:

@@ -45,6 +45,10 @@ def cached_bundle_folder(model: str | os.PathLike[str]) -> Path | None:
     return cache_folder() / "models" / str(model).replace("/", "--") if is_name else None
 
 
+def exported_bundles() -> dict[str, Path]:
+    return {path.name.replace("--", "/"): path for path in sorted(cache_folder().glob("models/[!.]*"))}
+
+
 def find_bundle(model: str | os.PathLike[str]) -> Path:
     """The folder of the built-in model, of a bundle, or of an exported model, in that order."""
     if model == DEFAULT_MODEL:

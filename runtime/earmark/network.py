@@ -4,9 +4,10 @@ import threading
 
 import numpy as np
 
+from earmark.batching import Batcher
 from earmark.bundle import Bundle
 from earmark.devices import Device, Session, open_session
-from earmark.features import Floats, featurize
+from earmark.features import Floats, LogMel, featurize
 from earmark.manifest import Encoder
 from earmark.windows import pad_window
 
@@ -25,29 +26,50 @@ class Network:
         self.encoders = [e for e in bundle.manifest.encoders if kind in e.devices and not (exact and e.approximate)]
         self._threads_per_stream = max(threads // streams, 1)
         self._sessions: dict[str, Session] = {}
-        self._opening = threading.Lock()
+        self._batchers: dict[str, Batcher] = {}
+        self._opening = threading.RLock()
         self._turns = threading.Semaphore(streams)
 
-    def run(self, samples: Floats) -> Outputs:
-        manifest = self.bundle.manifest
-        samples = pad_window(samples, manifest.windowing)
+    def run(self, samples: Floats, exact: bool = False) -> Outputs:
+        samples = pad_window(samples, self.bundle.manifest.windowing)
         with self._turns:
-            outputs = self.encode(featurize(samples, manifest.front_end), self.encoder_for(len(samples)))
-            if manifest.side_graph:
-                outputs |= run_graph(self._session(manifest.side_graph), {"samples": samples})
+            features, side = self.describe(samples)
+            outputs = self.encode(features, len(samples), exact) | side
             return outputs | self.run_heads(outputs)
 
-    def encoder_for(self, length: int) -> Encoder:
-        return next(encoder for encoder in self.encoders if encoder.longest is None or length <= encoder.longest)
+    def describe(self, samples: Floats) -> tuple[Floats, Outputs]:
+        """The encoder's input, and the side graph's output."""
+        manifest = self.bundle.manifest
+        side = run_graph(self._session(manifest.side_graph), {"samples": samples}) if manifest.side_graph else {}
+        return featurize(samples, manifest.front_end), side
 
-    def encode(self, features: Floats, encoder: Encoder) -> Outputs:
-        # One window a call: 8-bit graphs scale by their whole input, so a batch would mix its clips.
-        return run_graph(self._session(encoder.file, self.device, self._threads_per_stream), {"features": features})
+    def encoder_for(self, length: int, exact: bool = False) -> Encoder:
+        suits = (e for e in self.encoders if length <= (e.longest or length) and not (exact and e.approximate))
+        return next(suits)
+
+    def encode(self, features: Floats, length: int, exact: bool = False) -> Outputs:
+        """`length` is the window's, in samples."""
+        file, manifest = self.encoder_for(length, exact).file, self.bundle.manifest
+        if self.device == "cpu":
+            # One window a call: 8-bit graphs scale by their whole input, so a batch would mix its clips.
+            return run_graph(self._session(file, "cpu", self._threads_per_stream), {"features": features})
+        full_frames = manifest.front_end.full_frames if isinstance(manifest.front_end, LogMel) else None
+        if full_frames and not any(head.frame for head in manifest.heads):
+            # The graph would pad it the same way, and now every clip has one shape.
+            return self._batcher(file).run(np.pad(features, ((0, full_frames - len(features)), (0, 0)), "edge"))
+        return self._batcher(file).run(features, alone=length < manifest.windowing.length)
 
     def run_heads(self, outputs: Outputs) -> Outputs:
         """The logits of the heads that score whole windows."""
         file = self.bundle.manifest.heads_graph
         return run_graph(self._session(file), outputs) if file else {}
+
+    def _batcher(self, file: str) -> Batcher:
+        with self._opening:
+            if file not in self._batchers:
+                # Half of the streams get the next batch ready while the other half's is on the card.
+                self._batchers[file] = Batcher(self._session(file, self.device), max(self.streams // 2, 1))
+            return self._batchers[file]
 
     def _session(self, file: str, device: Device = "cpu", threads: int = 1) -> Session:
         with self._opening:

@@ -1,7 +1,15 @@
 """Decide where a bundle runs, and how its threads are shared."""
 
+import time
+from contextlib import suppress
+from typing import cast
+
+import numpy as np
+
 from earmark.bundle import Bundle
-from earmark.errors import DeviceError
+from earmark.devices import CURES, GPUS, Device, first_line, why_absent
+from earmark.errors import DeviceError, EarmarkError, OptionError
+from earmark.known_answer import known_answer_error
 from earmark.network import Network
 from earmark.options import Options
 
@@ -9,13 +17,52 @@ from earmark.options import Options
 SMALL_BUNDLE_BYTES = 20_000_000
 # Past this, Python's part of each window is the limit, and more streams only cost memory.
 MOST_DEFAULT_STREAMS = 8
+SMALL_BUNDLE_BATCH, LARGE_BUNDLE_BATCH = 16, 4
 
 
 def place(bundle: Bundle, options: Options) -> Network:
+    if options.device in GPUS:
+        return _on_gpu(bundle, cast(Device, options.device), options)
     if options.device not in ("auto", "cpu"):
-        raise DeviceError(f"there is no device {options.device!r}; choose auto or cpu")
-    threads = options.thread_count
-    small = sum((bundle.folder / name).stat().st_size for name in bundle.manifest.files) < SMALL_BUNDLE_BYTES
-    if small and not options.streams:
-        threads = min(threads, MOST_DEFAULT_STREAMS)
-    return Network(bundle, "cpu", threads, min(options.streams or (threads if small else 1), threads), options.exact)
+        raise OptionError(f"there is no device {options.device!r}; choose auto, cpu, cuda or webgpu")
+    networks = [_on_cpu(bundle, options)]
+    for device in GPUS if options.device == "auto" and bundle.manifest.known_answer else ():
+        if not why_absent(device):
+            with suppress(DeviceError):
+                networks.append(_on_gpu(bundle, device, options))
+    return min(networks, key=_seconds_a_window) if len(networks) > 1 else networks[0]
+
+
+def _is_small(bundle: Bundle) -> bool:
+    return sum((bundle.folder / name).stat().st_size for name in bundle.manifest.files) < SMALL_BUNDLE_BYTES
+
+
+def _on_cpu(bundle: Bundle, options: Options) -> Network:
+    threads, streams = options.thread_count, options.streams or 1
+    if _is_small(bundle) and not options.streams:
+        threads = streams = min(threads, MOST_DEFAULT_STREAMS)
+    return Network(bundle, "cpu", threads, min(streams, threads), options.exact)
+
+
+def _on_gpu(bundle: Bundle, device: Device, options: Options) -> Network:
+    batch = SMALL_BUNDLE_BATCH if _is_small(bundle) else LARGE_BUNDLE_BATCH
+    network = Network(bundle, device, options.thread_count, 2 * batch, options.exact)
+    try:
+        error = known_answer_error(network)
+    except EarmarkError:
+        raise
+    except Exception as problem:  # A driver can fail as late as the first run.
+        raise DeviceError(f"{device} failed: {CURES[device]} ({first_line(problem)[:200]})") from problem
+    if error > 1:
+        raise DeviceError(
+            f"{device} gets {bundle.manifest.name}'s known answer wrong: update the driver, or use the cpu"
+        )
+    return network
+
+
+def _seconds_a_window(network: Network) -> float:
+    silence = np.zeros(network.bundle.manifest.windowing.length, np.float32)
+    network.run(silence)
+    started = time.perf_counter()
+    network.run(silence)
+    return time.perf_counter() - started

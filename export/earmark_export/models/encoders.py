@@ -1,6 +1,7 @@
 """A transformers encoder as a blueprint without heads, and its own forward pass beside it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -45,6 +46,10 @@ def whisper_blueprint(job: Job, tower: PooledWhisper) -> Blueprint:
 
 def encoder_blueprint(job: Job, encoder: Any, extractor: Any, layer_weights: Floats | None = None) -> Blueprint:
     """`encoder` is an ASTModel, a WhisperEncoder, a WavLMModel or a Wav2Vec2Model."""
+    return replace(_by_type(job, encoder, extractor, layer_weights), original=encoder)
+
+
+def _by_type(job: Job, encoder: Any, extractor: Any, layer_weights: Floats | None) -> Blueprint:
     config, tensors = encoder.config, tensors_of(encoder)
     if extractor.sampling_rate != SAMPLE_RATE:
         raise CheckpointError(f"{job.name} hears {extractor.sampling_rate} Hz; only {SAMPLE_RATE} Hz models export")

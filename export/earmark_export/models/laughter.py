@@ -15,11 +15,12 @@ import torch
 import transformers
 
 from earmark.bundle import sha256
+from earmark.devices import first_line
 from earmark.features import Floats
 from earmark.manifest import EventRule, Head, Windowing
 from earmark_export import catalogue
 from earmark_export.blueprint import Blueprint
-from earmark_export.checkpoints import first_line, load_pretrained, read_checkpoint, state_of
+from earmark_export.checkpoints import load_pretrained, read_checkpoint, state_of
 from earmark_export.errors import CheckpointError, ExportError
 from earmark_export.heads import Layout, Stack, heads_graph
 from earmark_export.job import Job, read_json

@@ -7,10 +7,11 @@ import torch
 import transformers
 from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
+from earmark.devices import first_line
 from earmark.manifest import EventRule, Head
 from earmark_export import catalogue
 from earmark_export.blueprint import Blueprint
-from earmark_export.checkpoints import first_line, read_checkpoint, state_of, tensors_of
+from earmark_export.checkpoints import read_checkpoint, state_of, tensors_of
 from earmark_export.errors import CheckpointError
 from earmark_export.heads import Layout, Stack
 from earmark_export.job import Job
@@ -40,9 +41,9 @@ def locator(job: Job) -> Blueprint:
     manifest = replace(bare_manifest(job, whisper.front_end, replace(whisper.windowing, hop=HOP)), heads=(HEAD,))
     window = manifest.windowing.length
     short = shortcuts(tower, window, SHORT_SAMPLES, STAND_INS)
-    blueprint = Blueprint(Graphs(manifest, tower.graph()), partial(tower.graph, True), short)
-
     encoder = _transformers_encoder(whisper, state)
+    blueprint = Blueprint(Graphs(manifest, tower.graph()), partial(tower.graph, True), short, encoder)
+
     extractor = transformers.WhisperFeatureExtractor(feature_size=whisper.bands)
     forward = partial(upstream_forward, extractor, lambda mel: {HEAD.name: stack.forward(encoder(mel)[0])})
     return Upstream(forward, "transformers' WhisperEncoder and the head", job.sounds, window).first_match([blueprint])

@@ -12,9 +12,9 @@ import onnx
 import onnx.compose
 import torch
 
+from earmark.devices import first_line
 from earmark.features import LogMel, Waveform
 from earmark_export.blueprint import Blueprint
-from earmark_export.checkpoints import first_line
 from earmark_export.errors import ExportError
 from earmark_export.heads import heads_graph
 from earmark_export.job import Job

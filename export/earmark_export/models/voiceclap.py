@@ -48,7 +48,7 @@ def classifier(job: Job) -> Blueprint:
     stack, labels = Stack.read(checkpoint, HEAD_LAYOUT), tuple(map(str, checkpoint.get("classes", ())))
     if not len(labels) == stack.outputs == CLASSES or labels[NO_BURST] != "no_burst":
         raise CheckpointError(
-            f"the classifier has {stack.outputs} outputs and {len(labels)} classes; expected {CLASSES}, with no_burst last"
+            f"the classifier has {stack.outputs} outputs, {len(labels)} named; expected {CLASSES}, with no_burst last"
         )
     described = read_json(folder / "class_descriptions.json")
     head = Head(
@@ -101,7 +101,8 @@ def _with_heads(job: Job, folder: Path, heads: list[tuple[Head, Stack]]) -> Blue
 
     def finished(blueprint: Blueprint) -> Blueprint:
         manifest = replace(blueprint.graphs.manifest, heads=tuple(head for head, _ in heads), normalised=True)
-        return replace(blueprint, graphs=replace(blueprint.graphs, manifest=manifest, heads=on_top))
+        graphs = replace(blueprint.graphs, manifest=manifest, heads=on_top)
+        return replace(blueprint, graphs=graphs, original=getattr(model, "audio_encoder", None))
 
     upstream = Upstream(forward, f"{type(model).__name__}.encode_waveform", job.sounds, WINDOW)
     return upstream.first_match(map(finished, _guesses(job, model)))

@@ -82,4 +82,4 @@ class SpectrogramTransformer(PaddedTower):
         """The class tokens come first, as zeros: their values are in their positions."""
         graph = features.graph
         grid = graph.Conv(graph.Unsqueeze(features, [1]), self.kernels, self.bias, strides=self.strides)
-        return graph.Pad(grid.reshape(0, self.width, -1).transpose(0, 2, 1), [CLASS_TOKENS, 0], None, [1])
+        return graph.Pad(grid.reshape(0, self.width, -1).transpose(0, 2, 1), [0, CLASS_TOKENS, 0, 0, 0, 0])

@@ -119,4 +119,4 @@ def _normalised_product(samples: Value, convolution: Convolution, layer: Tensors
     scaled = graph.Reciprocal(graph.Sqrt(variance + STEM_EPSILON)) * (kernels * norm.gain)
     # A column of ones carries the bias.
     bias = graph.Expand(norm.bias, graph.Shape(variance))
-    return graph.Pad(centred, [0, 1], 1.0, [2]) @ graph.Concat(scaled, bias, axis=1)
+    return graph.Pad(centred, [0, 0, 0, 0, 0, 1], 1.0) @ graph.Concat(scaled, bias, axis=1)

@@ -8,9 +8,9 @@ let run;
 
 /** @param {{input: string, shapes: number[][], backend: import("../src/types.js").Backend, threads: number}} settings */
 async function start({ input, shapes, backend, threads }) {
-  const { ort } = await importRuntime(backend);
+  const { ort, provider } = await importRuntime(backend);
   ort.env.wasm.numThreads = threads;
-  const session = await ort.InferenceSession.create("/peer/graph.onnx", { executionProviders: [backend] });
+  const session = await ort.InferenceSession.create("/peer/graph.onnx", { executionProviders: [provider] });
   const inputs = await Promise.all(
     shapes.map(async (shape, clip) => {
       const values = new Float32Array(await (await fetch(`/peer/${clip}`)).arrayBuffer());

@@ -112,6 +112,17 @@ export class Model {
   }
 
   /**
+   * The mono samples that the model would hear, all in memory.
+   * @param {T.Audio} audio
+   * @param {{seconds?: number, signal?: AbortSignal}} [options] `seconds` leaves out what comes later.
+   * @returns {Promise<{samples: Float32Array, sampleRate: number}>}
+   */
+  async decode(audio, options = {}) {
+    const { samples } = (await this.#ask("decode", audio, options)).result;
+    return { samples, sampleRate: this.manifest.front_end.sample_rate };
+  }
+
+  /**
    * `label`, keeping what the graphs gave: the other verbs take the result in place of audio, and need not run them.
    * @param {T.Audio} audio
    * @param {T.CallOptions} [options]
@@ -208,11 +219,11 @@ export class Model {
 
 /**
  * @param {T.Source | {live: true, sampleRate: number}} source
- * @param {T.CallOptions} options
+ * @param {T.CallOptions & {seconds?: number}} options
  */
-function question(source, { only, threshold, activation, features, onProgress }) {
+function question(source, { only, threshold, activation, features, seconds, onProgress }) {
   const choices = { only: only ?? undefined, threshold: threshold ?? undefined, activation: activation ?? undefined };
-  return { source, choices: { ...choices, features }, reports: Boolean(onProgress) };
+  return { source, choices: { ...choices, features, seconds }, reports: Boolean(onProgress) };
 }
 
 /** @param {T.Block} block */

@@ -27,9 +27,7 @@ export function toJson({ duration, events, warning }, file) {
  * @param {Events} timeline
  */
 export function toAudacity({ events }) {
-  return lines(
-    events.map(({ start, end, label }) => `${start.toFixed(3)}\t${end.toFixed(3)}\t${label.replace(/\s/g, " ")}`),
-  );
+  return lines(events.map((e) => `${e.start.toFixed(6)}\t${e.end.toFixed(6)}\t${asText(e.label.replace(/\s/g, " "))}`));
 }
 
 /** @param {SoundEvent} event */
@@ -40,8 +38,7 @@ function record({ start, end, label, family, score }) {
 /** @param {string | number} value */
 function cell(value) {
   if (typeof value === "number") return String(value);
-  // A spreadsheet would run a name such as `=1+1.wav`.
-  const text = value.replace(/^[=+\-@\t\r]/, "'$&");
+  const text = asText(value);
   return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
@@ -50,3 +47,11 @@ const rounded = (value, digits) => Number(value.toFixed(digits));
 
 /** @type {(rows: string[]) => string} */
 const lines = (rows) => rows.map((row) => `${row}\n`).join("");
+
+/**
+ * A spreadsheet would run a name such as `=1+1.wav`.
+ * @param {string} text
+ */
+function asText(text) {
+  return text.replace(/^[=+\-@\t\r]/, "'$&");
+}

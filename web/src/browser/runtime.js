@@ -4,6 +4,8 @@ import { DownloadError } from "../errors.js";
 
 /** @import {Backend} from "../types.js" */
 
+const FEWEST_SUBGROUP_LANES = 8;
+
 // The package's default import is left alone: it runs away with memory on Safari, and lacks 8-bit MatMulNBits.
 export const BUILDS = {
   wasm: {
@@ -27,5 +29,13 @@ export async function importRuntime(backend) {
     throw new DownloadError("onnxruntime-web could not be fetched: check the connection and try again");
   });
   ort.env.wasm.wasmPaths = { mjs: glue.href, wasm: binary.href };
-  return { ort, binary: { url: binary.href, sha256 } };
+  const provider = { name: backend, ...(backend === "webgpu" && (await gpuOptions())) };
+  return { ort, provider, binary: { url: binary.href, sha256 } };
+}
+
+/** onnxruntime's attention is wrong where subgroups are narrow, and right on a device that was not asked for them. */
+async function gpuOptions() {
+  const adapter = await navigator.gpu.requestAdapter();
+  const narrow = (adapter?.info?.subgroupMinSize ?? Infinity) < FEWEST_SUBGROUP_LANES;
+  return narrow ? { device: await adapter?.requestDevice() } : {};
 }

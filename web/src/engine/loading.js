@@ -10,7 +10,7 @@ import { Pipeline } from "./pipeline.js";
 /** @import {Backend, LoadOptions} from "../types.js" */
 /** @import {Bundle} from "./bundle.js" */
 /** @import {Store, Wanted} from "./downloads.js" */
-/** @import {Ort} from "./network.js" */
+/** @import {Runtime} from "./network.js" */
 
 /**
  * What differs between a browser's worker and Node's.
@@ -18,7 +18,7 @@ import { Pipeline } from "./pipeline.js";
  * @property {Store} store
  * @property {(place: Blob | string) => Promise<Blob>} openFile
  * @property {() => Promise<"hardware" | "software" | null>} findGpu
- * @property {(backend: Backend) => Promise<{ort: Ort, binary?: Wanted}>} importRuntime
+ * @property {(backend: Backend) => Promise<Runtime & {binary?: Wanted}>} importRuntime
  * @property {number} cores 1 where threads cannot be had.
  * @property {() => Promise<unknown>} nextTask
  */
@@ -39,7 +39,7 @@ export async function loadPipeline(platform, url, options, onProgress) {
   const { exact = false } = options;
   const bundle = await openBundle(store, url);
   const backend = await chooseBackend(platform, bundle, options.backend ?? "auto");
-  const { ort, binary } = await platform.importRuntime(backend);
+  const { binary, ...runtime } = await platform.importRuntime(backend);
 
   const files = [...stages(bundle).flatMap((stage) => neededFiles(stage, backend, exact)), ...(binary ? [binary] : [])];
   let reported = -Infinity;
@@ -51,9 +51,9 @@ export async function loadPipeline(platform, url, options, onProgress) {
   const bytesAt = new Map(files.map((file, index) => [file.url, contents[index]]));
 
   const threads = platform.cores > 1 ? (options.threads ?? Math.min(platform.cores, MOST_DEFAULT_THREADS)) : 1;
-  Object.assign(ort.env.wasm, { numThreads: threads, wasmBinary: binary && bytesAt.get(binary.url) });
+  Object.assign(runtime.ort.env.wasm, { numThreads: threads, wasmBinary: binary && bytesAt.get(binary.url) });
   const networks = stages(bundle).map(
-    (stage) => new Network(ort, stage.manifest, (name) => bytesAt.get(fileOf(stage, name).url), backend, exact),
+    (stage) => new Network(runtime, stage.manifest, (name) => bytesAt.get(fileOf(stage, name).url), exact),
   );
   /** @type {(index: number) => Pipeline} */
   const chain = (index) => new Pipeline(networks[index], networks[index + 1] ? chain(index + 1) : null, options);

@@ -16,6 +16,8 @@ import { BundleError, messageOf } from "../errors.js";
  * @property {number} frame_hop
  * @property {number} frame_length
  * @property {string} mel_scale
+ * @property {number} low_hz
+ * @property {number} high_hz
  * @property {number} scale
  * @property {number} offset
  * @property {number | null} [max_gain_db]

@@ -7,6 +7,7 @@ import { WEIGHTS } from "./manifest.js";
 /** @import {Backend, Outputs, Timings} from "../types.js" */
 /** @import {Encoder, Manifest} from "./manifest.js" */
 /** @typedef {typeof import("onnxruntime-web")} Ort */
+/** @typedef {{ort: Ort, provider: {name: Backend}}} Runtime */
 
 // onnxruntime-web does one thing at a time, whichever session it is for.
 let lastInLine = Promise.resolve();
@@ -17,18 +18,18 @@ export class Network {
   #sessions = new Map();
 
   /**
-   * @param {Ort} ort
+   * @param {Runtime} runtime
    * @param {Manifest} manifest
    * @param {(name: string) => Uint8Array | undefined} bytesOf
-   * @param {Backend} backend
    * @param {boolean} exact
    */
-  constructor(ort, manifest, bytesOf, backend, exact) {
+  constructor({ ort, provider }, manifest, bytesOf, exact) {
     this.ort = ort;
     this.manifest = manifest;
     this.bytesOf = bytesOf;
-    this.backend = backend;
-    this.encoders = usableEncoders(manifest, backend, exact);
+    this.provider = provider;
+    this.backend = provider.name;
+    this.encoders = usableEncoders(manifest, this.backend, exact);
   }
 
   /**
@@ -119,7 +120,7 @@ export class Network {
     if (!session) {
       const weights = this.encoders.some((encoder) => encoder.file === file) && this.bytesOf(WEIGHTS);
       session = await this.ort.InferenceSession.create(/** @type {Uint8Array} */ (this.bytesOf(file)), {
-        executionProviders: [backend],
+        executionProviders: [backend === "wasm" ? backend : this.provider],
         externalData: weights ? [{ path: WEIGHTS, data: weights }] : [],
         logSeverityLevel: 3,
       }).catch((error) => {

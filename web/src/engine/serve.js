@@ -3,6 +3,7 @@
 import { Decoder } from "../audio/decode.js";
 import { Recording, readArrays } from "../audio/recording.js";
 import { messageOf } from "../errors.js";
+import { concatenate } from "../numbers.js";
 import { loadPipeline } from "./loading.js";
 import { noTime } from "./network.js";
 
@@ -31,7 +32,7 @@ import { noTime } from "./network.js";
 // Running a graph never returns to the event loop, so that has to be done on purpose.
 const LONGEST_TURN_MS = 25;
 
-/** @type {Record<string, (pipeline: Pipeline, job: Job, choices: Choices, call: Call) => Promise<object>>} */
+/** @type {Record<string, (pipeline: Pipeline, job: Job, choices: Choices & {seconds?: number}, call: Call) => Promise<object>>} */
 const VERBS = {
   async label(pipeline, job, choices) {
     /** @type {SoundEvent[]} */
@@ -48,6 +49,17 @@ const VERBS = {
   async stream(pipeline, job, choices, call) {
     for await (const span of pipeline.spans(job, choices)) if (!span.reason) call.send({ kind: "event", value: span });
     return {};
+  },
+  async decode({ sampleRate }, job, { seconds = Infinity }) {
+    const blocks = [];
+    let count = 0;
+    for await (const block of job.blocks) {
+      await job.pause();
+      blocks.push(block);
+      count += block.length;
+      if (count >= seconds * sampleRate) break;
+    }
+    return { samples: concatenate(blocks).subarray(0, seconds * sampleRate) };
   },
   classify: async (pipeline, job, choices) => ({ scores: await pipeline.classify(job, choices) }),
   embed: async (pipeline, job) => ({ embedding: await pipeline.embed(job) }),

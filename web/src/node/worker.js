@@ -15,7 +15,7 @@ let codecsRegistered;
 const handle = serve(
   {
     store,
-    importRuntime: async () => ({ ort: await import("onnxruntime-web") }),
+    importRuntime: async () => ({ ort: await import("onnxruntime-web"), provider: { name: "wasm" } }),
     cores: availableParallelism(),
     async openFile(place) {
       codecsRegistered ??= import(CODECS).then(

@@ -1,0 +1,363 @@
+import { openMicrophone } from "../src/browser/index.js";
+import { AudioError } from "../src/errors.js";
+import { Challenges } from "./challenges.js";
+import { Controls } from "./controls.js";
+import { byId } from "./dom.js";
+import { clamp, clock, counted, megabytes } from "./format.js";
+import { glance, streamEvents } from "./live.js";
+import { Models } from "./models.js";
+import { Picture } from "./picture.js";
+import { Scene, scoresOf } from "./scene.js";
+import { Screen } from "./screen.js";
+import { bundledSounds, LONGEST_MIX_SECONDS, mix } from "./sound/sounds.js";
+import { Take } from "./sound/take.js";
+import { benchmark, showDevice, showTiming } from "./views/device.js";
+import { complain, dismiss, showStatus } from "./views/notices.js";
+import { readsPatches } from "./views/patches.js";
+import { Picker } from "./views/picker.js";
+
+/** @import {Model} from "../src/model.js" */
+/** @import {Progress} from "../src/types.js" */
+/** @import {Mode} from "./controls.js" */
+/** @import {ModelEntry, Site} from "./site.js" */
+/** @import {Sound} from "./sound/sounds.js" */
+
+/** Turns what the visitor does into work for the model, and its results into scenes. The newest wish wins. */
+export class App {
+  /** @type {Model | null} */
+  #model = null;
+  /** @type {{mode: Mode, take?: Take} | null} */
+  #capture = null;
+  #loading = /** @type {AbortController | null} */ (null);
+  #work = new AbortController();
+  #rethresholding = false;
+  #challenges = new Challenges();
+  #site;
+  #sound;
+  #entry;
+  #models;
+  #screen;
+  #picker;
+  #controls;
+
+  /** @param {Site} site */
+  constructor(site) {
+    const sounds = bundledSounds(site.sounds);
+    this.#site = site;
+    this.#sound = sounds[0];
+    this.#entry = site.models[0];
+    this.#models = new Models(this.#entry);
+    this.#screen = new Screen(Scene.ofPreview(this.#sound, site.preview));
+    this.#screen.showChallenges(this.#challenges);
+    this.#picker = new Picker(site.models, (entry) => this.useModel(entry));
+    this.#controls = new Controls(sounds, {
+      chooseSound: (sound) => this.#chooseSound(sound),
+      toggleMicrophone: (mode) => this.#toggleMicrophone(mode),
+      remix: () => this.#chooseSound(this.#sound),
+      rethreshold: () => this.#rethreshold(),
+      rescore: (activation) => this.#rescore(activation),
+      benchmark: () => this.#benchmark(),
+    });
+    this.#showControls();
+    const { scene } = this.#screen;
+    this.#sound.open().then(
+      (file) => this.#update(scene, { file }),
+      () => {},
+    );
+  }
+
+  /** @param {ModelEntry} entry */
+  async useModel(entry) {
+    this.#loading?.abort();
+    const loading = new AbortController();
+    this.#loading = loading;
+    this.#work.abort();
+    this.#capture?.take?.microphone.close();
+    dismiss();
+    this.#showControls();
+    const cancel = this.#model ? () => loading.abort() : undefined;
+    const meanwhile = this.#model ? "" : "This result was made in advance. ";
+    showStatus(`${meanwhile}Starting ${entry.name}`, null, cancel);
+    const onProgress = (/** @type {{loaded: number, total: number}} */ { loaded, total }) =>
+      showStatus(
+        `${meanwhile}Downloading ${entry.name}: ${megabytes(loaded)} of ${megabytes(total)}`,
+        loaded / total,
+        cancel,
+      );
+    try {
+      const model = await this.#models.open(entry, {
+        backend: this.#controls.backend,
+        onProgress,
+        signal: loading.signal,
+      });
+      [this.#model, this.#entry, this.#picker.current] = [model, entry, entry];
+      this.#controls.fitThresholdTo(model.manifest);
+      showDevice(model);
+      history.replaceState(
+        null,
+        "",
+        entry === this.#site.models[0] ? location.pathname : `?model=${encodeURIComponent(entry.name)}`,
+      );
+    } catch (error) {
+      if (this.#loading !== loading) return;
+      this.#controls.backend = "auto";
+      if (!loading.signal.aborted)
+        complain(`The model ${entry.name} could not be loaded.`, error, () => this.useModel(entry));
+      showStatus(this.#model ? "" : "This result was made in advance");
+    }
+    this.#loading = null;
+    this.#models.closeAllBut(this.#entry);
+    const { scene } = this.#screen;
+    const current = scene.analysis && scene.manifest === this.#model?.manifest && scene.sounds[0] === this.#sound;
+    if (current) this.#settle(scene);
+    else if (this.#model && !this.#capture) await this.#label();
+  }
+
+  /** @param {Sound} sound */
+  #chooseSound(sound) {
+    this.#capture?.take?.microphone.close();
+    this.#capture = null;
+    this.#sound = sound;
+    dismiss();
+    this.#showControls();
+    // A model that is on its way labels the sound when it arrives.
+    if (this.#loading) return;
+    if (this.#model) this.#label();
+    else this.useModel(this.#entry);
+  }
+
+  /** Cancels the work under way, and returns the signal for the next. */
+  #restart() {
+    this.#work.abort();
+    this.#work = new AbortController();
+    return this.#work.signal;
+  }
+
+  async #label() {
+    const model = /** @type {Model} */ (this.#model);
+    const signal = this.#restart();
+    const before = this.#screen.scene;
+    const { overlay, mixDecibels } = this.#controls;
+    const sounds = overlay ? [this.#sound, overlay] : [this.#sound];
+    const scene = new Scene(sounds.map(({ name }) => name).join(" + "), model.heads);
+    Object.assign(scene, { sounds, manifest: model.manifest });
+    if (before.manifest === model.manifest || !before.manifest)
+      scene.activation = scene.switchable ? before.activation : scene.activation;
+    const stop = () => {
+      this.#work.abort();
+      this.#update(scene, { finished: true, warning: `stopped early: only the start was labelled` });
+      this.#settle(this.#screen.scene);
+    };
+    showStatus("Labelling", null, stop);
+    try {
+      const files = await Promise.all(sounds.map((sound) => sound.open()));
+      const mixed = overlay && (await mix(model, files, mixDecibels, signal));
+      scene.file =
+        mixed?.file ?? (before.sounds.length === 1 && before.sounds[0] === sounds[0] ? before.file : null) ?? files[0];
+      await this.#analyse(model, scene, signal, stop);
+      if (mixed?.cut) scene.warning ??= `only the first ${LONGEST_MIX_SECONDS / 60} minutes are mixed`;
+      this.#screen.show(scene);
+      this.#settle(scene);
+      await this.#judge(model, scene);
+    } catch (error) {
+      if (signal.aborted) return;
+      this.#work.abort();
+      complain(
+        `“${scene.name}” could not be labelled.`,
+        error,
+        error instanceof AudioError ? undefined : () => this.#chooseSound(sounds[0]),
+      );
+      this.#sound = before.sounds[0] ?? this.#sound;
+      this.#screen.show(Object.assign(before, { live: false }));
+      this.#settle(before);
+    }
+  }
+
+  /**
+   * Fills the scene. If that takes a while, it is shown as it fills.
+   * @param {Model} model
+   * @param {Scene} scene
+   * @param {AbortSignal} signal
+   * @param {() => void} stop
+   */
+  async #analyse(model, scene, signal, stop) {
+    const file = /** @type {Blob} */ (scene.file);
+    const painter = model.manifest.front_end.kind === "log_mel" ? model : await this.#models.painter({ signal });
+    const picture = new Picture(painter.manifest.front_end);
+    scene.picture = picture;
+    const began = performance.now();
+    const onProgress = (/** @type {Progress} */ window) => {
+      picture.add(window);
+      scene.events.push(...window.events);
+      scene.duration = Math.max(window.duration ?? 0, window.end);
+      showStatus(`Labelling: ${clock(window.end, 0)} heard`, window.duration && window.end / window.duration, stop);
+      const left = ((performance.now() - began) * (scene.duration - window.end)) / window.end;
+      if (this.#screen.scene === scene) this.#screen.refresh();
+      else if (Math.max(left, performance.now() - began) > 1000) {
+        this.#screen.show(scene);
+        this.#showControls();
+        showTiming();
+      }
+    };
+    const { threshold } = this.#controls;
+    const labelled = model.analyse(file, { threshold, features: painter === model, onProgress, signal });
+    const [analysis, ms] = await Promise.all([
+      labelled,
+      labelled.then(() => performance.now() - began),
+      painter !== model && painter.label(file, { features: true, onProgress: (window) => picture.add(window), signal }),
+    ]);
+    const [scores, curves] = await Promise.all([scoresOf(model, analysis, scene.activation), model.curves(analysis)]);
+    signal.throwIfAborted();
+    const { events, duration, warning } = analysis;
+    Object.assign(scene, { analysis, events, duration, warning, scores, curves, finished: true });
+    showTiming({ ms, seconds: duration });
+    if (threshold !== this.#controls.threshold)
+      scene.events = (await model.label(analysis, { threshold: this.#controls.threshold, signal })).events;
+  }
+
+  /**
+   * Changes a scene, and draws it if it is still the one on show.
+   * @param {Scene} scene
+   * @param {Partial<Scene>} changes
+   */
+  #update(scene, changes) {
+    Object.assign(scene, changes);
+    if (scene === this.#screen.scene) this.#screen.show();
+  }
+
+  /** @param {Scene} scene */
+  #settle({ events, warning }) {
+    showStatus(counted(events.length, "event") + (warning ? ` (${warning})` : ""));
+    this.#showControls();
+  }
+
+  #showControls() {
+    const mode = this.#capture?.mode;
+    const settled = Boolean(this.#screen.scene.analysis) && !mode && !this.#loading;
+    this.#controls.show({ sound: mode ? undefined : this.#sound, mode, settled });
+  }
+
+  /** The model that made the scene on show, if it is still loaded. */
+  get #maker() {
+    return this.#model?.manifest === this.#screen.scene.manifest ? this.#model : null;
+  }
+
+  async #rethreshold() {
+    const [model, { scene }] = [this.#maker, this.#screen];
+    const { threshold } = this.#controls;
+    if (!model || !scene.analysis || this.#rethresholding) return;
+    this.#rethresholding = true;
+    try {
+      const { events } = await model.label(scene.analysis, { threshold });
+      this.#update(scene, { events });
+      if (scene === this.#screen.scene) this.#settle(scene);
+    } catch (error) {
+      if (model === this.#model) complain("The threshold could not be changed.", error);
+    }
+    this.#rethresholding = false;
+    // The slider may have moved on meanwhile.
+    if (threshold !== this.#controls.threshold) this.#rethreshold();
+  }
+
+  /** @param {"sigmoid" | "softmax"} activation */
+  async #rescore(activation) {
+    const [model, { scene }] = [this.#maker, this.#screen];
+    scene.activation = activation;
+    if (!model || !scene.analysis) return;
+    const scores = await scoresOf(model, scene.analysis, activation);
+    if (scene.activation === activation) this.#update(scene, { scores });
+    await this.#judge(model, scene);
+  }
+
+  /**
+   * @param {Model} model
+   * @param {Scene} scene
+   */
+  async #judge(model, { analysis, sounds, activation }) {
+    if (!analysis || !readsPatches(model.manifest)) return;
+    const scoreAlone = async (/** @type {Sound} */ sound) =>
+      (await model.classify(await model.decode(await sound.open(), { seconds: 20 }))).scores;
+    await this.#challenges.judge(
+      sounds,
+      await scoresOf(model, analysis, "sigmoid"),
+      activation === "softmax",
+      scoreAlone,
+    );
+    this.#screen.showChallenges(this.#challenges);
+  }
+
+  /** @param {Mode} mode */
+  async #toggleMicrophone(mode) {
+    if (this.#capture) return this.#capture.take?.microphone.close();
+    /** @type {{mode: Mode, take?: Take}} */
+    const capture = { mode };
+    this.#capture = capture;
+    dismiss();
+    try {
+      capture.take = new Take(await openMicrophone());
+    } catch (error) {
+      this.#capture = null;
+      return complain("There is no microphone to listen to.", error, () => this.#toggleMicrophone(mode));
+    }
+    // Something else may have been chosen while the browser was asking.
+    if (this.#capture !== capture) return capture.take.microphone.close();
+    const file = await this.#listen(capture.take, mode);
+    if (this.#capture !== capture) return;
+    this.#controls.stopMixing();
+    this.#chooseSound(capture.take.seconds ? { name: "Your recording", open: async () => file } : this.#sound);
+  }
+
+  /**
+   * @param {Take} take
+   * @param {Mode} mode
+   */
+  async #listen(take, mode) {
+    const signal = this.#restart();
+    const scene = new Scene(
+      mode === "live" ? "Listening" : "Recording",
+      this.#model?.heads ?? this.#site.preview.heads,
+    );
+    this.#screen.show(Object.assign(scene, { live: true, manifest: this.#model?.manifest ?? null }));
+    this.#showControls();
+    showTiming();
+    const failed = (/** @type {unknown} */ error) =>
+      signal.aborted || complain("Listening failed; the sound is still being recorded.", error);
+    /** @type {((block: Float32Array) => void) | undefined} */
+    let push;
+    const startHearing = (/** @type {Model} */ model) => {
+      const labels = mode === "live";
+      showStatus(labels ? "Talk, laugh, cough or hum. Stop to play it back" : "Stop to label it");
+      this.#models
+        .painter({ signal })
+        .then((painter) =>
+          Promise.all([
+            glance(painter, take, scene, { draws: true, scores: labels && painter === model }),
+            labels && painter !== model && glance(model, take, scene, { draws: false, scores: true }),
+          ]),
+        )
+        .catch(failed);
+      if (!labels) return () => {};
+      const stream = streamEvents(model, scene, take, { threshold: this.#controls.threshold, signal });
+      stream.ended.catch(failed);
+      return stream.push;
+    };
+    const file = await take.record((block) => {
+      // The model may still be on its way.
+      if (!push && this.#model && !this.#loading) push = startHearing(this.#model);
+      else push?.(block);
+      scene.duration = take.seconds;
+      byId(mode).style.setProperty("--level", String(clamp(1 + Math.log10(take.level) / 3, 0, 1)));
+      if (scene === this.#screen.scene) this.#screen.refresh();
+    });
+    if (!signal.aborted) this.#work.abort();
+    return file;
+  }
+
+  async #benchmark() {
+    const model = this.#model;
+    if (!model) return;
+    byId("benchmark", "button").disabled = true;
+    await benchmark(model).catch((error) => model === this.#model && complain("The benchmark failed.", error));
+    this.#showControls();
+  }
+}

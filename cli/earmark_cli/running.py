@@ -4,10 +4,11 @@ import io
 import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TextIO
 
 import typer
 
@@ -92,7 +93,10 @@ def _run(job: Job, plan: Plan, extras: Extras, bar: Bar, failures: Counter[str],
         reports = stack.enter_context(closing(cut_each(reports, stems, clip_keeper, threads)))
     if keeper and plan.place == "folder":
         reports = write_each(reports, outputs, keeper, plan.form, shape)
-    _write(_tallied(reports, failures, bar, plan.place == "stream" and sys.stdout.isatty()), plan, keeper, shape)
+    out = sys.stdout
+    # What a library prints, as Ray does when a worker dies, must not land among the results.
+    with redirect_stdout(sys.stderr):
+        _write(_tallied(reports, failures, bar, plan.place == "stream" and out.isatty()), plan, keeper, shape, out)
     return len(plan.files)
 
 
@@ -131,7 +135,7 @@ def _kind_of(error: str) -> str:
     return "no usable transcript" if "transcript " in error else error
 
 
-def _write(reports: Iterator[Report], plan: Plan, keeper: Keeper | None, shape: Shape) -> None:
+def _write(reports: Iterator[Report], plan: Plan, keeper: Keeper | None, shape: Shape, stdout: TextIO) -> None:
     if plan.place == "folder":
         deque(reports, 0)
     elif keeper and plan.output:
@@ -143,18 +147,18 @@ def _write(reports: Iterator[Report], plan: Plan, keeper: Keeper | None, shape: 
         with cannot_write(plan.output), plan.output.open("a", **TEXT) as out:
             plan.form.writer()(reports, out, shape)
     else:
-        _write_standard_output(reports, plan, shape)
+        _write_standard_output(reports, plan, shape, stdout)
 
 
-def _write_standard_output(reports: Iterator[Report], plan: Plan, shape: Shape) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(**TEXT)
+def _write_standard_output(reports: Iterator[Report], plan: Plan, shape: Shape, out: TextIO) -> None:
+    if isinstance(out, io.TextIOWrapper):
+        out.reconfigure(**TEXT)
     try:
         with cannot_write("to standard output"):
-            plan.form.writer()(reports, sys.stdout, shape)
-            sys.stdout.flush()
+            plan.form.writer()(reports, out, shape)
+            out.flush()
     except OutputError:
         # Otherwise Python tries the same bytes again as it ends, and prints a traceback.
         with suppress(OSError):
-            sys.stdout.close()
+            out.close()
         raise

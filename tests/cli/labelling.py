@@ -31,7 +31,9 @@ def write_clip(path, start=0.0, seconds=2.0):
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
-        soundfile.write(file, sample_samples()[round(start * RATE) : round((start + seconds) * RATE)], RATE, format="WAV")
+        soundfile.write(
+            file, sample_samples()[round(start * RATE) : round((start + seconds) * RATE)], RATE, format="WAV"
+        )
     return path
 
 

@@ -76,7 +76,9 @@ def test_each_bad_file_fails_alone_with_one_line(command):
     assert [list(record) for record in found] == [["file", "error"]] * 6
     *lines, summary = result.stderr.splitlines()
     assert lines == [f"earmark: {name}: {record['error']}" for name, record in zip(bad, found, strict=True)]
-    for line, cause in zip(lines, ["no such", "empty", "not an audio", "corrupt", "no recordings", "matches"], strict=True):
+    for line, cause in zip(
+        lines, ["no such", "empty", "not an audio", "corrupt", "no recordings", "matches"], strict=True
+    ):
         assert cause in line.rpartition(": ")[2]
     assert summary.startswith("earmark: 6 of 7 files failed: ")
 
@@ -147,7 +149,8 @@ def test_folders_and_patterns():
 
 
 @pytest.mark.parametrize(
-    "text", ["a b.wav\né.wav\n", "\ufeffa b.wav\r\n\r\né.wav", "a b.wav\0é.wav\0", '"a b.wav"\n é.wav \n', "a b.wav\ré.wav"]
+    "text",
+    ["a b.wav\né.wav\n", "\ufeffa b.wav\r\n\r\né.wav", "a b.wav\0é.wav\0", '"a b.wav"\n é.wav \n', "a b.wav\ré.wav"],
 )
 def test_a_list_on_standard_input(text):
     expected = [write_clip(name, seconds=0.1).name for name in ("a b.wav", "é.wav")]
@@ -217,7 +220,9 @@ def test_several_models_share_one_decoding(command, field, bundles, monkeypatch)
 
 
 def test_only_and_head_go_to_the_models_that_have_them(bundles):
-    (record,) = records("label", SAMPLE, "-m", "voice", "-m", bundles["blend"], "--head", "big", "--only", "speech,blend")
+    (record,) = records(
+        "label", SAMPLE, "-m", "voice", "-m", bundles["blend"], "--head", "big", "--only", "speech,blend"
+    )
     assert {(e["model"], e["label"]) for e in record["events"]} == {("voice", "speech"), ("blend", "blend_big")}
 
 

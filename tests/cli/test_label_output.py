@@ -27,7 +27,9 @@ def in_scratch_folder(tmp_path, monkeypatch):
 def worked_on(monkeypatch):
     """Run a command, and give the files that it really labelled."""
     files, run = [], Job.run
-    monkeypatch.setattr(Job, "run", lambda job, file, *rest: files.append(Path(file).as_posix()) or run(job, file, *rest))
+    monkeypatch.setattr(
+        Job, "run", lambda job, file, *rest: files.append(Path(file).as_posix()) or run(job, file, *rest)
+    )
 
     def command(*arguments, **options):
         files.clear()
@@ -154,7 +156,9 @@ def test_records_of_format_1_still_say_which_files_are_earmarks():
         database.execute("pragma user_version = 1")
         database.execute("create table results (recording blob primary key, stamp text, report text)")
         database.execute("create table written (name blob, digest text, recording blob, stamp text)")
-        database.execute("insert into written values (?, ?, ?, null)", (b"b.srt", digest, bytes(Path.cwd() / "d/b.wav")))
+        database.execute(
+            "insert into written values (?, ?, ?, null)", (b"b.srt", digest, bytes(Path.cwd() / "d/b.wav"))
+        )
     earmark("label", "d", "-f", "srt", "-o", "out")
     assert "(speech)" in Path("out/b.srt").read_text()
 

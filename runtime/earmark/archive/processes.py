@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection, wait
 from earmark.archive.errors import WorkerError
 from earmark.archive.job import Job
 from earmark.archive.packing import pack
-from earmark.archive.tasks import Advance, Outcomes, Task, share_done
+from earmark.archive.tasks import CRASHED, Advance, Outcomes, Task, share_done
 from earmark.errors import EarmarkError
 from earmark.writers.report import Report
 
@@ -46,7 +46,7 @@ def run_in_processes(job: Job, tasks: Sequence[Task], advance: Advance, count: i
                     worker.stop()
                     # The process may have been killed from outside, so its file gets a second try.
                     if worker.queue and (task := worker.queue[0]) in suspects:
-                        yield worker.queue.popleft(), pack(Report(task.file, error="it crashed the process reading it"))
+                        yield worker.queue.popleft(), pack(Report(task.file, error=CRASHED))
                     elif worker.queue:
                         suspects.add(worker.queue[0])
                     waiting.extendleft(reversed(worker.queue))

@@ -49,7 +49,6 @@ def run_job(
                 task, packed = next(outcomes)
                 lasting = task.stamp and not is_failure(packed)
                 records.store_result(task.file, f"{settings} {task.stamp}" if lasting else None, packed)
-                if not ready[task.position]:  # A cluster may do a task twice.
-                    watcher.finish(task)
+                watcher.finish(task)
                 ready[task.position] = True
             yield unpack(file, records.result(file))

@@ -7,6 +7,7 @@ from earmark.archive.job import Job
 
 # Opening a file costs about as much as labelling this much of one.
 BYTES_PER_OPENING = 30_000
+CRASHED = "it crashed the process reading it"
 
 
 class Task(NamedTuple):

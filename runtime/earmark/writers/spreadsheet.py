@@ -11,6 +11,7 @@ from earmark.writers.report import Report, Shape
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 # Spreadsheets split on these too, in some languages.
 OTHER_SEPARATORS = re.compile(r"[;\t\r]")
+FORMULA_START = re.compile(r'(^|[;\t\r\n])(?=[ "]{0,64}[=+\-@])')
 
 
 def write_csv(reports: Iterable[Report], out: TextIO, shape: Shape) -> None:
@@ -35,4 +36,4 @@ def write_csv(reports: Iterable[Report], out: TextIO, shape: Shape) -> None:
 
 def as_text(cell: object) -> object:
     """A spreadsheet would run a label such as `=1+1`."""
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+    return FORMULA_START.sub(r"\1'", cell) if isinstance(cell, str) else cell

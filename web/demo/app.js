@@ -3,15 +3,15 @@ import { AudioError } from "../src/errors.js";
 import { Challenges } from "./challenges.js";
 import { Controls } from "./controls.js";
 import { byId } from "./dom.js";
-import { clamp, clock, counted, megabytes } from "./format.js";
-import { glance, streamEvents } from "./live.js";
+import { clamp, clock, megabytes } from "./format.js";
+import { labelFile } from "./labelling.js";
+import { hearLive } from "./live.js";
 import { Models } from "./models.js";
-import { Picture } from "./picture.js";
-import { Scene, scoresOf } from "./scene.js";
+import { Scene, scoresOf, summaryOf } from "./scene.js";
 import { Screen } from "./screen.js";
 import { bundledSounds, LONGEST_MIX_SECONDS, mix } from "./sound/sounds.js";
 import { Take } from "./sound/take.js";
-import { benchmark, showDevice, showTiming } from "./views/device.js";
+import { benchmark, showDevice } from "./views/device.js";
 import { complain, dismiss, showStatus } from "./views/notices.js";
 import { readsPatches } from "./views/patches.js";
 import { Picker } from "./views/picker.js";
@@ -21,6 +21,8 @@ import { Picker } from "./views/picker.js";
 /** @import {Mode} from "./controls.js" */
 /** @import {ModelEntry, Site} from "./site.js" */
 /** @import {Sound} from "./sound/sounds.js" */
+
+const SHOWN_GROWING_AFTER_MS = 2000;
 
 /** Turns what the visitor does into work for the model, and its results into scenes. The newest wish wins. */
 export class App {
@@ -109,8 +111,8 @@ export class App {
     this.#models.closeAllBut(this.#entry);
     const { scene } = this.#screen;
     const current = scene.analysis && scene.manifest === this.#model?.manifest && scene.sounds[0] === this.#sound;
-    if (current) this.#settle(scene);
-    else if (this.#model && !this.#capture) await this.#label();
+    if (current) this.#present(scene);
+    else if (this.#model && !this.#capture) await this.#label(this.#model);
   }
 
   /** @param {Sound} sound */
@@ -122,7 +124,7 @@ export class App {
     this.#showControls();
     // A model that is on its way labels the sound when it arrives.
     if (this.#loading) return;
-    if (this.#model) this.#label();
+    if (this.#model) this.#label(this.#model);
     else this.useModel(this.#entry);
   }
 
@@ -133,86 +135,55 @@ export class App {
     return this.#work.signal;
   }
 
-  async #label() {
-    const model = /** @type {Model} */ (this.#model);
+  /** @param {Model} model */
+  async #label(model) {
     const signal = this.#restart();
     const before = this.#screen.scene;
-    const { overlay, mixDecibels } = this.#controls;
-    const sounds = overlay ? [this.#sound, overlay] : [this.#sound];
-    const scene = new Scene(sounds.map(({ name }) => name).join(" + "), model.heads);
-    Object.assign(scene, { sounds, manifest: model.manifest });
-    if (before.manifest === model.manifest || !before.manifest)
-      scene.activation = scene.switchable ? before.activation : scene.activation;
+    const { overlay, mixDecibels, threshold } = this.#controls;
+    const scene = Scene.after(before, model, overlay ? [this.#sound, overlay] : [this.#sound]);
     const stop = () => {
       this.#work.abort();
-      this.#update(scene, { finished: true, warning: `stopped early: only the start was labelled` });
-      this.#settle(this.#screen.scene);
+      Object.assign(scene, { finished: true, warning: "stopped early: only the start was labelled" });
+      this.#present(this.#screen.scene);
+    };
+    /** @type {(window: Progress, ms: number) => void} */
+    const onWindow = ({ end, duration }, ms) => {
+      showStatus(`Labelling: ${clock(end, 0)} heard`, duration && end / duration, stop);
+      if (this.#screen.scene === scene) return this.#screen.refresh();
+      // A result that is about to be ready replaces the last one in one go.
+      if ((ms * scene.duration) / end < SHOWN_GROWING_AFTER_MS) return;
+      this.#screen.show(scene);
+      this.#showControls();
     };
     showStatus("Labelling", null, stop);
     try {
-      const files = await Promise.all(sounds.map((sound) => sound.open()));
-      const mixed = overlay && (await mix(model, files, mixDecibels, signal));
-      scene.file =
-        mixed?.file ?? (before.sounds.length === 1 && before.sounds[0] === sounds[0] ? before.file : null) ?? files[0];
-      await this.#analyse(model, scene, signal, stop);
-      if (mixed?.cut) scene.warning ??= `only the first ${LONGEST_MIX_SECONDS / 60} minutes are mixed`;
-      this.#screen.show(scene);
-      this.#settle(scene);
-      await this.#judge(model, scene);
+      const files = await Promise.all(scene.sounds.map((sound) => sound.open()));
+      const { file, cut } = overlay ? await mix(model, files, mixDecibels, signal) : { file: files[0], cut: false };
+      const painter = model.manifest.front_end.kind === "log_mel" ? model : await this.#models.painter({ signal });
+      scene.labellingMs = await labelFile(scene, file, { model, painter }, { threshold, signal, onWindow });
+      if (cut) scene.warning ??= `only the first ${LONGEST_MIX_SECONDS / 60} minutes are mixed`;
+      this.#present(scene);
+      if (threshold !== this.#controls.threshold) this.#rethreshold();
+      this.#judge(model, scene);
     } catch (error) {
       if (signal.aborted) return;
       this.#work.abort();
-      complain(
-        `“${scene.name}” could not be labelled.`,
-        error,
-        error instanceof AudioError ? undefined : () => this.#chooseSound(sounds[0]),
-      );
-      this.#sound = before.sounds[0] ?? this.#sound;
-      this.#screen.show(Object.assign(before, { live: false }));
-      this.#settle(before);
+      const retry = error instanceof AudioError ? undefined : () => this.#chooseSound(scene.sounds[0]);
+      complain(`“${scene.name}” could not be labelled.`, error, retry);
+      this.#present(before);
     }
   }
 
   /**
-   * Fills the scene. If that takes a while, it is shown as it fills.
-   * @param {Model} model
+   * Shows a scene that no more work is being done on.
    * @param {Scene} scene
-   * @param {AbortSignal} signal
-   * @param {() => void} stop
    */
-  async #analyse(model, scene, signal, stop) {
-    const file = /** @type {Blob} */ (scene.file);
-    const painter = model.manifest.front_end.kind === "log_mel" ? model : await this.#models.painter({ signal });
-    const picture = new Picture(painter.manifest.front_end);
-    scene.picture = picture;
-    const began = performance.now();
-    const onProgress = (/** @type {Progress} */ window) => {
-      picture.add(window);
-      scene.events.push(...window.events);
-      scene.duration = Math.max(window.duration ?? 0, window.end);
-      showStatus(`Labelling: ${clock(window.end, 0)} heard`, window.duration && window.end / window.duration, stop);
-      const left = ((performance.now() - began) * (scene.duration - window.end)) / window.end;
-      if (this.#screen.scene === scene) this.#screen.refresh();
-      else if (Math.max(left, performance.now() - began) > 1000) {
-        this.#screen.show(scene);
-        this.#showControls();
-        showTiming();
-      }
-    };
-    const { threshold } = this.#controls;
-    const labelled = model.analyse(file, { threshold, features: painter === model, onProgress, signal });
-    const [analysis, ms] = await Promise.all([
-      labelled,
-      labelled.then(() => performance.now() - began),
-      painter !== model && painter.label(file, { features: true, onProgress: (window) => picture.add(window), signal }),
-    ]);
-    const [scores, curves] = await Promise.all([scoresOf(model, analysis, scene.activation), model.curves(analysis)]);
-    signal.throwIfAborted();
-    const { events, duration, warning } = analysis;
-    Object.assign(scene, { analysis, events, duration, warning, scores, curves, finished: true });
-    showTiming({ ms, seconds: duration });
-    if (threshold !== this.#controls.threshold)
-      scene.events = (await model.label(analysis, { threshold: this.#controls.threshold, signal })).events;
+  #present(scene) {
+    scene.live = false;
+    this.#sound = scene.sounds[0] ?? this.#sound;
+    this.#screen.show(scene);
+    showStatus(summaryOf(scene));
+    this.#showControls();
   }
 
   /**
@@ -225,15 +196,9 @@ export class App {
     if (scene === this.#screen.scene) this.#screen.show();
   }
 
-  /** @param {Scene} scene */
-  #settle({ events, warning }) {
-    showStatus(counted(events.length, "event") + (warning ? ` (${warning})` : ""));
-    this.#showControls();
-  }
-
   #showControls() {
     const mode = this.#capture?.mode;
-    const settled = Boolean(this.#screen.scene.analysis) && !mode && !this.#loading;
+    const settled = Boolean(this.#maker && this.#screen.scene.analysis) && !mode && !this.#loading;
     this.#controls.show({ sound: mode ? undefined : this.#sound, mode, settled });
   }
 
@@ -250,7 +215,7 @@ export class App {
     try {
       const { events } = await model.label(scene.analysis, { threshold });
       this.#update(scene, { events });
-      if (scene === this.#screen.scene) this.#settle(scene);
+      if (scene === this.#screen.scene && byId("progress").hidden) showStatus(summaryOf(scene));
     } catch (error) {
       if (model === this.#model) complain("The threshold could not be changed.", error);
     }
@@ -266,23 +231,17 @@ export class App {
     if (!model || !scene.analysis) return;
     const scores = await scoresOf(model, scene.analysis, activation);
     if (scene.activation === activation) this.#update(scene, { scores });
-    await this.#judge(model, scene);
+    this.#judge(model, scene);
   }
 
   /**
    * @param {Model} model
    * @param {Scene} scene
    */
-  async #judge(model, { analysis, sounds, activation }) {
-    if (!analysis || !readsPatches(model.manifest)) return;
-    const scoreAlone = async (/** @type {Sound} */ sound) =>
-      (await model.classify(await model.decode(await sound.open(), { seconds: 20 }))).scores;
-    await this.#challenges.judge(
-      sounds,
-      await scoresOf(model, analysis, "sigmoid"),
-      activation === "softmax",
-      scoreAlone,
-    );
+  async #judge(model, scene) {
+    if (!readsPatches(model.manifest)) return;
+    // It fails only if the model is closed meanwhile, and then there is nothing to judge.
+    await this.#challenges.judge(model, scene).catch(() => {});
     this.#screen.showChallenges(this.#challenges);
   }
 
@@ -317,34 +276,21 @@ export class App {
       mode === "live" ? "Listening" : "Recording",
       this.#model?.heads ?? this.#site.preview.heads,
     );
-    this.#screen.show(Object.assign(scene, { live: true, manifest: this.#model?.manifest ?? null }));
+    this.#screen.show(Object.assign(scene, { live: true }));
     this.#showControls();
-    showTiming();
-    const failed = (/** @type {unknown} */ error) =>
-      signal.aborted || complain("Listening failed; the sound is still being recorded.", error);
+    const onError = (/** @type {unknown} */ error) => {
+      if (!signal.aborted) complain("Listening failed; the sound is still being recorded.", error);
+    };
     /** @type {((block: Float32Array) => void) | undefined} */
     let push;
-    const startHearing = (/** @type {Model} */ model) => {
-      const labels = mode === "live";
-      showStatus(labels ? "Talk, laugh, cough or hum. Stop to play it back" : "Stop to label it");
-      this.#models
-        .painter({ signal })
-        .then((painter) =>
-          Promise.all([
-            glance(painter, take, scene, { draws: true, scores: labels && painter === model }),
-            labels && painter !== model && glance(model, take, scene, { draws: false, scores: true }),
-          ]),
-        )
-        .catch(failed);
-      if (!labels) return () => {};
-      const stream = streamEvents(model, scene, take, { threshold: this.#controls.threshold, signal });
-      stream.ended.catch(failed);
-      return stream.push;
-    };
     const file = await take.record((block) => {
+      push?.(block);
       // The model may still be on its way.
-      if (!push && this.#model && !this.#loading) push = startHearing(this.#model);
-      else push?.(block);
+      if (!push && this.#model && !this.#loading) {
+        const models = { model: mode === "live" ? this.#model : null, painter: this.#models.painter({ signal }) };
+        push = hearLive(scene, take, models, { threshold: this.#controls.threshold, signal, onError });
+        showStatus(mode === "live" ? "Talk, laugh, cough or hum. Stop to play it back" : "Stop to label it");
+      }
       scene.duration = take.seconds;
       byId(mode).style.setProperty("--level", String(clamp(1 + Math.log10(take.level) / 3, 0, 1)));
       if (scene === this.#screen.scene) this.#screen.refresh();

@@ -15,13 +15,37 @@ const CELL_SECONDS = 0.04;
 const NOTICED_ABOVE = 0.4;
 
 /**
+ * Returns a function that is to be given each of the take's blocks.
+ * @param {Scene} scene
+ * @param {Take} take
+ * @param {{model: Model | null, painter: Promise<Model>}} models Without a model, the sound is only drawn.
+ * @param {{threshold?: number, signal: AbortSignal, onError: (error: unknown) => void}} options
+ * @returns {(block: Float32Array) => void}
+ */
+export function hearLive(scene, take, { model, painter }, { onError, ...options }) {
+  painter
+    .then(async (each) => {
+      const apart = model && model !== each && glance(model, take, scene, { draws: false, scores: true });
+      await Promise.all([glance(each, take, scene, { draws: true, scores: model === each }), apart]);
+    })
+    .catch(onError);
+  if (!model) return () => {};
+  scene.adopt(model.heads);
+  /** @type {TransformStream<Float32Array, Float32Array>} */
+  const { readable, writable } = new TransformStream();
+  const writer = writable.getWriter();
+  streamEvents(model, take, scene, readable.getReader(), options).catch(onError);
+  return (block) => void writer.write(block);
+}
+
+/**
  * Events are final only some seconds after their end. Until then, the latest sound is glanced at again and again.
  * @param {Model} model
  * @param {Take} take
  * @param {Scene} scene
  * @param {{draws: boolean, scores: boolean}} duties
  */
-export async function glance(model, take, scene, { draws, scores }) {
+async function glance(model, take, scene, { draws, scores }) {
   if (draws) scene.picture = new Picture(model.manifest.front_end);
   for (let heard = take.seconds, rest = SHORTEST_REST_MS; !take.over; ) {
     await new Promise((resolve) => setTimeout(resolve, rest));
@@ -72,23 +96,17 @@ function extend(whole, { head, frameSeconds, scores }, start, from, to) {
 }
 
 /**
- * Streams the take's blocks, from now on, through the model, and adds each event to the scene.
  * @param {Model} model
- * @param {Scene} scene
  * @param {Take} take
+ * @param {Scene} scene
+ * @param {ReadableStreamDefaultReader<Float32Array>} reader The take's blocks, from now on.
  * @param {{threshold?: number, signal: AbortSignal}} options
  */
-export function streamEvents(model, scene, { sampleRate, seconds: began }, options) {
-  /** @type {TransformStream<Float32Array, Float32Array>} */
-  const { readable, writable } = new TransformStream();
-  const [reader, writer] = [readable.getReader(), writable.getWriter()];
+async function streamEvents(model, { sampleRate, seconds: began }, scene, reader, options) {
   async function* blocks() {
     for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
   }
-  const ended = (async () => {
-    for await (const event of model.stream(blocks(), sampleRate, options)) {
-      scene.events.push({ ...event, start: began + event.start, end: began + event.end });
-    }
-  })();
-  return { ended, push: (/** @type {Float32Array} */ block) => void writer.write(block) };
+  for await (const event of model.stream(blocks(), sampleRate, options)) {
+    scene.events.push({ ...event, start: began + event.start, end: began + event.end });
+  }
 }

@@ -1,6 +1,7 @@
 import { byId, make, setIcon } from "./dom.js";
 import { clock } from "./format.js";
 import { Player } from "./sound/player.js";
+import { showTiming } from "./views/device.js";
 import { EventList, markSounding } from "./views/events.js";
 import { complain } from "./views/notices.js";
 import { Patches } from "./views/patches.js";
@@ -47,6 +48,7 @@ export class Screen {
     byId("play", "button").disabled = !scene.file;
     for (const view of Object.values(this.#views)) view.show(scene);
     showScores(scene);
+    showTiming(scene);
     this.#followPlayer();
     this.#nextDrawAt = began + DRAWING_SHARE * (performance.now() - began) + (scene.live ? 0 : 100);
   }

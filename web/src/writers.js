@@ -1,6 +1,6 @@
 /** A timeline as text, in the formats of `earmark label`. */
 
-/** @import {SoundEvent} from "./types.js" */
+/** @import {Score, SoundEvent} from "./types.js" */
 /** @typedef {{duration: number, events: SoundEvent[], warning?: string | null}} Events */
 
 /**
@@ -18,7 +18,12 @@ export function toCsv({ events }, file) {
  */
 export function toJson({ duration, events, warning }, file) {
   return lines([
-    JSON.stringify({ file, duration: rounded(duration, 3), events: events.map(record), warning: warning ?? undefined }),
+    JSON.stringify({
+      file,
+      duration: rounded(duration, 3),
+      events: events.map((event) => ({ ...record(event), top: event.top?.map(scoreRecord) })),
+      warning: warning ?? undefined,
+    }),
   ]);
 }
 
@@ -33,6 +38,11 @@ export function toAudacity({ events }) {
 /** @param {SoundEvent} event */
 function record({ start, end, label, family, score }) {
   return { start: rounded(start, 3), end: rounded(end, 3), label, family, score: rounded(score, 4) };
+}
+
+/** @param {Score} scored */
+function scoreRecord(scored) {
+  return { ...scored, score: rounded(scored.score, 4) };
 }
 
 /** @param {string | number} value */

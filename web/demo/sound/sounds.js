@@ -19,16 +19,25 @@ const QUIETEST_LEVEL = 0.01;
  */
 export function bundledSounds(recorded) {
   const synthesised = { Tone: tone, [SWEEP]: sweep, Noise: noise, "Plucked notes": pluckedNotes };
+  const fetched = async (/** @type {string} */ url) => (await request({ fetch: (place) => fetch(place) }, url)).blob();
   return [
-    ...recorded.map(({ name, url }) => ({
-      name,
-      open: async () => (await request({ fetch: (place) => fetch(place) }, url)).blob(),
-    })),
-    ...Object.entries(synthesised).map(([name, synthesise]) => ({
-      name,
-      open: async () => new WavWriter(SYNTH_RATE).add(synthesise()).finish(),
-    })),
+    ...recorded.map(({ name, url }) => openedOnce(name, () => fetched(url))),
+    ...Object.entries(synthesised).map(([name, make]) =>
+      openedOnce(name, async () => new WavWriter(SYNTH_RATE).add(make()).finish()),
+    ),
   ];
+}
+
+/**
+ * The player plays on for as long as it is given the same file.
+ * @param {string} name
+ * @param {() => Promise<Blob>} open
+ * @returns {Sound}
+ */
+function openedOnce(name, open) {
+  /** @type {Blob | undefined} */
+  let file;
+  return { name, open: async () => (file ??= await open()) };
 }
 
 /**

@@ -20,10 +20,10 @@ export function showDevice({ backend, threads }) {
   byId("device-note").textContent = later ? "Reload the page to use more threads." : "";
 }
 
-/** @param {{ms: number, seconds: number}} [timing] */
-export function showTiming(timing) {
-  byId("time-to-label").textContent = timing ? elapsed(timing.ms) : "–";
-  byId("speed").textContent = timing ? realTime((1000 * timing.seconds) / timing.ms) : "–";
+/** @param {{labellingMs: number, duration: number}} scene */
+export function showTiming({ labellingMs, duration }) {
+  byId("time-to-label").textContent = labellingMs ? elapsed(labellingMs) : "–";
+  byId("speed").textContent = labellingMs ? realTime((1000 * duration) / labellingMs) : "–";
 }
 
 /** @param {Model} model */

@@ -81,15 +81,15 @@ export class Patches {
     inputContext.fillRect(0, 0, frames, bands);
     inputContext.drawImage(picture.paint(start, filled * picture.frameSeconds, filled), 0, 0, filled, bands);
     const top = bands - row * STRIDE - PATCH;
-    byId("patch-canvas", "canvas")
-      .getContext("2d")
-      ?.drawImage(input, column * STRIDE, top, PATCH, PATCH, 0, 0, PATCH, PATCH);
+    const pair = byId("patch-canvas", "canvas").getContext("2d");
+    pair?.clearRect(0, 0, PATCH + STRIDE, PATCH);
+    pair?.drawImage(input, -column * STRIDE, -top);
 
     const { context, width, height } = fitCanvas(this.#canvas);
     context.drawImage(input, 0, 0, width, height);
     const [across, up] = [width / frames, height / bands];
     // Each strip of patches is faint, so that their overlaps show as a lattice.
-    context.fillStyle = "#ffffff0f";
+    context.fillStyle = "#ffffff0b";
     for (let each = 0; each < columns; each++) context.fillRect(each * STRIDE * across, 0, PATCH * across, height);
     for (let each = 0; each < rows; each++)
       context.fillRect(0, height - (each * STRIDE + PATCH) * up, width, PATCH * up);
@@ -114,7 +114,7 @@ export class Patches {
     byId("patches-text").textContent =
       `The window from ${clock(start)}, as ${bands} mel bands by ${counted(frames, "frame")}: ` +
       `${filled.toLocaleString("en")} of sound and ${(frames - filled).toLocaleString("en")} of padding. ` +
-      `It is cut into ${rows} × ${columns} = ${(rows * columns).toLocaleString("en")} patches of ${PATCH} × ${PATCH}. ` +
+      `It is cut into ${rows}\u00a0×\u00a0${columns} = ${(rows * columns).toLocaleString("en")} patches of ${PATCH}\u00a0×\u00a0${PATCH}. ` +
       `Point at one to enlarge it. The dashed one starts ${STRIDE} frames later, so neighbours overlap by ${PATCH - STRIDE}.`;
   }
 }

@@ -48,6 +48,10 @@ export class Timeline {
   /** @param {Scene} scene */
   show(scene) {
     if (scene !== this.#scene) [this.#scene, this.#zoomedSpan] = [scene, Infinity];
+    byId("stage").classList.toggle(
+      "wordy",
+      scene.legend.labels.some((label) => label.length > 13),
+    );
     const span = this.#span;
     const latest = Math.max(scene.duration - span, 0);
     this.#start = scene.live ? latest : clamp(this.#start, 0, latest);

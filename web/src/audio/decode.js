@@ -2,6 +2,7 @@
 
 import { ADTS, AudioSampleSink, BlobSource, FLAC, Input, MATROSKA, MP3, MP4, OGG, QTFF, WAVE, WEBM } from "mediabunny";
 import { AudioError, FormatError } from "../errors.js";
+import { lacksItsEnd } from "./truncation.js";
 
 /** @import {AudioSample, InputAudioTrack} from "mediabunny" */
 /** @typedef {{channels: Float32Array[], sampleRate: number}} Chunk */
@@ -11,7 +12,7 @@ const FORMATS = [MP4, QTFF, MATROSKA, WEBM, WAVE, OGG, FLAC, MP3, ADTS];
 // A jump in the timestamps between these is lost or absent sound. A longer one is a new clock.
 const SHORTEST_GAP_SECONDS = 0.06;
 const LONGEST_GAP_SECONDS = 600;
-const MISSING_SECONDS_ALLOWED = 1;
+const MISSING_SECONDS_ALLOWED = 0.25;
 
 /** Once its chunks are read, `warning` says whether the file was truncated or damaged. */
 export class Decoder {
@@ -45,7 +46,8 @@ export class Decoder {
       if (!this.#seconds) throw new AudioError("it holds no samples");
       // These two may only estimate their length.
       const exact = ![MP3, ADTS].includes(await input.getFormat());
-      if (exact && this.#seconds < (this.statedDuration ?? 0) - MISSING_SECONDS_ALLOWED) {
+      const early = exact && this.#seconds < (this.statedDuration ?? 0) - MISSING_SECONDS_ALLOWED;
+      if (early || (await lacksItsEnd(file))) {
         this.warning = `truncated: ${read()}`;
       }
     } catch (error) {

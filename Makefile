@@ -1,18 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+WEB_INSTALLED := web/node_modules/.package-lock.json
 
-.PHONY: run test lint
+.PHONY: run demo test lint
 
 run: .venv/runtime-installed
 	$(BIN)/earmark label samples/sample.flac
 
-test: .venv/dev-installed
-	$(BIN)/pytest
+demo: .venv/runtime-installed
+	$(BIN)/earmark demo
 
-lint: .venv/dev-installed
+test: .venv/dev-installed $(WEB_INSTALLED)
+	cd web && npm test
+	chromium=$$(.ci/chromium $(BIN)/python) && EARMARK_CHROMIUM="$$chromium" $(BIN)/pytest
+
+lint: .venv/dev-installed $(WEB_INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	cd web && npm run lint
 
 .venv/runtime-installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -22,3 +28,6 @@ lint: .venv/dev-installed
 .venv/dev-installed: .venv/runtime-installed
 	$(BIN)/pip install --quiet torch==2.13.0 --editable ".[dev]"
 	touch $@
+
+$(WEB_INSTALLED): web/package-lock.json
+	cd web && npm ci --ignore-scripts --no-audit --no-fund

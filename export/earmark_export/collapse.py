@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import pairwise_distances_argmin
+from sklearn.random_projection import GaussianRandomProjection
 
 from earmark.features import Floats
 from earmark.network import Outputs
@@ -24,6 +25,8 @@ from earmark_quantize.graph import Graph, Value
 from earmark_quantize.judge import run_all
 
 TRACED_CLIPS = 16
+ANSWER_WEIGHT = 2.0
+GROUPING_WIDTH = 384
 MOST_CORRECTION_ROWS = 6000
 
 
@@ -45,22 +48,28 @@ class Collapser:
         self.pooled: list[Floats] = []
         totals = np.zeros((len(tower.blocks), *tower.positions.shape), np.float32)
         counts = np.zeros((len(tower.positions), 1), np.float32)
+        endings = []
         for outputs in run_all(self._full_graph(traced=True), _inputs(features[:TRACED_CLIPS])):
             real = len(outputs["real"])
             totals[:, real:] += outputs["states"][:, real:]
             counts[real:] += 1
             self.pooled.append(outputs["pooled"])
+            endings.append((real, outputs["ending"]))
         rest = run_all(self._full_graph(traced=False), _inputs(features[TRACED_CLIPS:]))
         self.pooled += [outputs["pooled"] for outputs in rest]
         # The mean state of each position after each block, when it is padding.
         self.paths = totals / np.maximum(counts, 1)
+        # Each clip's final tokens, with the padding's mean where the clip's own are.
+        padding = np.arange(len(counts))[:, None] >= np.array([real for real, _ in endings])[:, None, None]
+        stacked = np.stack([ending for _, ending in endings])
+        self.endings = np.where(padding, stacked, (stacked * padding).sum(axis=0) / np.maximum(counts, 1))
         self.first_padding = int(np.argmax(counts[:, 0] >= counts.max() / 4))
 
-    def fit(self, count: int, prepare: Callable[[onnx.ModelProto], onnx.ModelProto], as_products: bool) -> StandIns:
+    def fit(self, count: int, prepare: Callable[[onnx.ModelProto], onnx.ModelProto]) -> StandIns:
         """`prepare` quantizes a graph, so that the correction also takes out rounding's error."""
         stand_ins = self._with_nudges(self._grouped(count))
         graph = Graph()
-        graph.output("pooled", pool_collapsed(self.tower, stand_ins, self.tower.input(graph), as_products), None)
+        graph.output("pooled", pool_collapsed(self.tower, stand_ins, self.tower.input(graph)), None)
         found = [outputs["pooled"] for outputs in run_all(prepare(graph.model()), _inputs(self.features))]
         return replace(stand_ins, correction=fit_correction(found, self.pooled))
 
@@ -72,15 +81,16 @@ class Collapser:
         graph.output("pooled", tower.pool(states[-1] if needed is None else states[-1].slice(1, 0, needed)), None)
         if traced:
             graph.output("states", graph.Concat(*(graph.Unsqueeze(state, [1]) for state in states), axis=1), None)
-            graph.output("real", tower.real_tokens(features, False)[0], None)
+            graph.output("ending", tower.final_norm(states[-1]), None)
+            graph.output("real", tower.real_tokens(features)[0], None)
         return graph.model()
 
     def _grouped(self, count: int) -> StandIns:
-        paths = self.paths[1::2, self.first_padding :]
-        # As the next block's LayerNorm sees them, with every layer given the same say.
-        paths = paths / np.linalg.norm(paths, axis=2, keepdims=True)
-        paths -= paths.mean(axis=1, keepdims=True)
-        points = np.concatenate(paths / np.linalg.norm(paths, axis=(1, 2), keepdims=True), axis=1)
+        """By where each position ends up, and by how it answers to the clips. Earlier layers group worse."""
+        mean = self.endings.mean(axis=0)
+        answers = (self.endings - mean) * ANSWER_WEIGHT / len(self.endings) ** 0.5
+        points = GaussianRandomProjection(GROUPING_WIDTH, random_state=0).fit_transform(np.hstack([mean, *answers]))
+        points = points[self.first_padding :]
         centres = KMeans(min(count, len(points)), n_init=1, max_iter=20, random_state=0).fit(points).cluster_centers_
         places = np.unique(pairwise_distances_argmin(centres, points))
         groups = pairwise_distances_argmin(points, points[places])
@@ -89,7 +99,7 @@ class Collapser:
     def _with_nudges(self, stand_ins: StandIns) -> StandIns:
         """Block by block, as each nudge changes all that follows."""
         graph = Graph()
-        start = _Start(self.tower, stand_ins, self.tower.input(graph), as_products=False)
+        start = _Start(self.tower, stand_ins, self.tower.input(graph))
         graph.output("tokens", start.tokens, None)
         graph.output("bias", start.score_bias, None)
         graph.output("rows", graph.Unsqueeze(start.rows, [0]), None, np.int64)
@@ -117,9 +127,9 @@ class Collapser:
 class _Start:
     """The clip's own tokens, then the stand-ins whose groups are not all inside the clip."""
 
-    def __init__(self, tower: PaddedTower, stand_ins: StandIns, features: Value, as_products: bool) -> None:
+    def __init__(self, tower: PaddedTower, stand_ins: StandIns, features: Value) -> None:
         graph, count = features.graph, len(stand_ins.places)
-        real, padding = tower.real_tokens(features, as_products)
+        real, padding = tower.real_tokens(features)
         self.real = real.size(1)
         members = graph.Equal(stand_ins.groups[:, None], np.arange(count)).cast(np.float32)
         sizes = graph.ReduceSum(members.slice(0, self.real), [0], keepdims=0)
@@ -137,9 +147,9 @@ class _Start:
         )
 
 
-def pool_collapsed(tower: PaddedTower, stand_ins: StandIns, features: Value, as_products: bool) -> Value:
+def pool_collapsed(tower: PaddedTower, stand_ins: StandIns, features: Value) -> Value:
     graph, needed = features.graph, tower.needed(features)
-    start = _Start(tower, stand_ins, features, as_products)
+    start = _Start(tower, stand_ins, features)
     tokens = start.tokens
     for block, nudge in zip(tower.blocks, stand_ins.nudges, strict=True):
         if block is tower.blocks[-1] and needed is not None:
@@ -148,9 +158,9 @@ def pool_collapsed(tower: PaddedTower, stand_ins: StandIns, features: Value, as_
     return tower.pool(tokens.slice(1, 0, start.real), (tokens.slice(1, start.real), start.sizes))
 
 
-def collapsed_graph(tower: PaddedTower, stand_ins: StandIns, as_products: bool) -> onnx.ModelProto:
+def collapsed_graph(tower: PaddedTower, stand_ins: StandIns) -> onnx.ModelProto:
     graph = Graph()
-    pooled = pool_collapsed(tower, stand_ins, tower.input(graph), as_products)
+    pooled = pool_collapsed(tower, stand_ins, tower.input(graph))
     with graph.in_float():
         tower.finish(pooled + stand_ins.correction(pooled) if stand_ins.correction else pooled)
     return graph.model()

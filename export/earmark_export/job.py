@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -46,7 +47,8 @@ class Job:
 
     def locate(self, repository: Repository, also_in: Path | None = None, weights: bool = True) -> Path:
         """A copy that the user named or that lies in `also_in`, or else a download. The manifest says which."""
-        if copy := find_copy(repository, self.settings.copies):
+        standing = [Path(place) for place in os.environ.get("EARMARK_FROM", "").split(os.pathsep) if place]
+        if copy := find_copy(repository, self.settings.copies) or find_copy(repository, tuple(standing)):
             # A copy may be anything, so it does not get the published model's name.
             source = Source(f"local copy of {repository.name}", fingerprint(copy), repository.licence)
         elif also_in and (copy := find_copy(repository, (also_in,))):

@@ -46,13 +46,13 @@ def measure(
     return figures
 
 
-def shortfalls(figures: Figures) -> list[str]:
+def shortfalls(figures: Figures, least_cosine: float = 0.0) -> list[str]:
     """Empty if the figures pass the bar. NaN never passes."""
-    missed = []
+    missed, at_least = [], AT_LEAST | {"centred_cosine": max(least_cosine, AT_LEAST["centred_cosine"])}
     for name, value in figures.items():
         figure = name.rpartition(".")[2]
-        if figure in AT_LEAST and not value >= AT_LEAST[figure]:
-            missed.append(f"{name} {value:.3f} < {AT_LEAST[figure]}")
+        if figure in at_least and not value >= at_least[figure]:
+            missed.append(f"{name} {value:.3f} < {at_least[figure]}")
         if figure in AT_MOST and not value <= AT_MOST[figure]:
             missed.append(f"{name} {value:.3f} > {AT_MOST[figure]}")
     return missed

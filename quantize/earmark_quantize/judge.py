@@ -63,17 +63,25 @@ Candidate = tuple[str, Callable[[], onnx.ModelProto]]
 class Judge:
     """Holds clips that nothing was fitted to, and the float graph's answers to them."""
 
-    def __init__(self, graphs: Graphs, clips: Sequence[Floats]) -> None:
-        self.graphs, self.clips = graphs, clips
-        self.reference = graphs.run(clips)
+    def __init__(self, graphs: Graphs, clips: Sequence[Floats], least_cosine: float = 0.0) -> None:
+        """`least_cosine` can raise the bar, and never lowers it."""
+        self.graphs, self.least_cosine = graphs, least_cosine
+        self.clips: list[Floats] = []
+        self.reference: list[Outputs] = []
         self.last_shortfalls: list[str] = []
+        self.add(clips)
+
+    def add(self, clips: Sequence[Floats]) -> None:
+        log.info("running the float graph on %d clips", len(clips))
+        self.clips += clips
+        self.reference += self.graphs.run(clips)
 
     def first_faithful(self, candidates: Iterable[Candidate]) -> Verdict | None:
         """Candidates come fastest first, and are built only when their turn comes."""
         for recipe, build in candidates:
             graph = build()
             figures = measure(self.graphs.manifest, self.clips, self.graphs.run(self.clips, graph), self.reference)
-            self.last_shortfalls = shortfalls(figures)
+            self.last_shortfalls = shortfalls(figures, self.least_cosine)
             outcome = f"falls short: {'; '.join(self.last_shortfalls)}" if self.last_shortfalls else "passes"
             log.info("%s %s (centred cosine %.4f)", recipe, outcome, figures["centred_cosine"])
             if not self.last_shortfalls:

@@ -24,8 +24,8 @@ AST = "audio-spectrogram-transformer"
 BUILT_TYPES = (AST, "whisper", "wavlm", "wav2vec2")
 WAVEFORM_WINDOW = Windowing(10 * SAMPLE_RATE, 10 * SAMPLE_RATE)
 BURST_SAMPLES = 3 * SAMPLE_RATE
-WHISPER_STAND_INS = (192, 288, 384)
-AST_STAND_INS = (72, 144, 216)
+WHISPER_STAND_INS = (208, 304, 448, 672)
+AST_STAND_INS = (60, 120, 240, 400)
 
 
 def bare_manifest(job: Job, front_end: FrontEnd, windowing: Windowing) -> Manifest:
@@ -34,7 +34,7 @@ def bare_manifest(job: Job, front_end: FrontEnd, windowing: Windowing) -> Manife
 
 def shortcuts(tower: PaddedTower, window: int, longest: int, stand_ins: tuple[int, ...]) -> tuple[Shortcut, ...]:
     """None where there is too little padding to gain from."""
-    counts = tuple(count for count in stand_ins if count < len(tower.positions) / 3)
+    counts = tuple(count for count in stand_ins if count < len(tower.positions) / 2)
     return (Shortcut(tower, longest, counts),) if counts and longest <= window / 2 else ()
 
 

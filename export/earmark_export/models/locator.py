@@ -25,7 +25,7 @@ ENCODER = "whisper.encoder."
 HEAD_MODULES = ("proj.", "temporal.", "out.")
 HOP = 25 * SAMPLE_RATE
 SHORT_SAMPLES = 12 * SAMPLE_RATE
-STAND_INS = (96, 192, 320)
+STAND_INS = (128, 256, 448)
 # The published 0.50 / 0.10 / 0.10: the threshold, then the gap and the least length in seconds.
 HEAD = Head("burst", ("burst",), ("burst",), "sigmoid", TOKEN_SAMPLES, EventRule((0.5,), (0.5,), 5, 5))
 

@@ -62,7 +62,7 @@ class SpectrogramTransformer(PaddedTower):
     def all_tokens(self, features: Value, as_products: bool) -> Value:
         return self._patches(repeat_last_frame(features, self.frames))
 
-    def real_tokens(self, features: Value, as_products: bool) -> tuple[Value, Value]:
+    def real_tokens(self, features: Value) -> tuple[Value, Value]:
         stride = self.strides[0]
         # The last frame is padding.
         last_start = (features.size(1) - 2) / stride * stride

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import onnx
 
 from earmark.features import Floats
+from earmark_export.layers import Norm
 from earmark_export.transformer import Block
 from earmark_quantize.graph import Graph, Value
 
@@ -17,6 +18,7 @@ class PaddedTower(ABC):
 
     blocks: list[Block]
     positions: Floats
+    final_norm: Norm
     bands: int
 
     @abstractmethod
@@ -24,8 +26,8 @@ class PaddedTower(ABC):
         """[batch, tokens, width], without their positions."""
 
     @abstractmethod
-    def real_tokens(self, features: Value, as_products: bool) -> tuple[Value, Value]:
-        """The tokens that hear any of the clip, and one that hears only padding."""
+    def real_tokens(self, features: Value) -> tuple[Value, Value]:
+        """The tokens that the clip affects directly, and one that hears only padding."""
 
     @abstractmethod
     def needed(self, features: Value) -> Value | int | None:

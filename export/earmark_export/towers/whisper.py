@@ -22,6 +22,8 @@ HEAD_WIDTH = 64
 TOKEN_SAMPLES = 320
 # The stem, and a frame head's convolution, hear this far past the clip's end.
 MARGIN_TOKENS = 4
+# The padding just after a clip carries its echo, and is attended to closely, so nothing can stand in for it.
+ECHO_TOKENS = 48
 
 
 @dataclass(frozen=True)
@@ -85,17 +87,17 @@ class Whisper:
 
 class _PaddedWhisper(PaddedTower):
     def __init__(self, whisper: Whisper) -> None:
-        self.whisper = whisper
+        self.whisper, self.final_norm = whisper, whisper.final_norm
         self.blocks, self.positions, self.bands = whisper.blocks, whisper.positions, whisper.bands
 
     def all_tokens(self, features: Value, as_products: bool) -> Value:
         return self.whisper.stem(repeat_last_frame(features, 2 * len(self.positions)), as_products)
 
-    def real_tokens(self, features: Value, as_products: bool) -> tuple[Value, Value]:
+    def real_tokens(self, features: Value) -> tuple[Value, Value]:
         # One more is made and dropped, as the last token hears the convolutions' own zero padding.
         padded = repeat_last_frame(features, 2 * self.real_count(features) + 2)
-        tokens = self.whisper.stem(padded, as_products).slice(1, 0, -1)
-        return tokens, tokens.slice(1, -1)
+        tokens = self.whisper.stem(padded).slice(1, 0, -1)
+        return repeat_last_frame(tokens, tokens.size(1) + ECHO_TOKENS), tokens.slice(1, -1)
 
     @staticmethod
     def real_count(features: Value) -> Value:
@@ -116,7 +118,7 @@ class PooledWhisper(_PaddedWhisper):
         return None
 
     def pool(self, tokens: Value, stand_ins: tuple[Value, Value] | None = None) -> Value:
-        norm = self.whisper.final_norm
+        norm = self.final_norm
         mean = mean_token(norm(pool_pairs(tokens, self.whisper.width) if self.pairs else tokens))
         if stand_ins is None:
             return mean
@@ -139,7 +141,7 @@ class FramewiseWhisper(_PaddedWhisper):
         return self.real_count(features)
 
     def pool(self, tokens: Value, stand_ins: tuple[Value, Value] | None = None) -> Value:
-        return self.whisper.final_norm(tokens)
+        return self.final_norm(tokens)
 
     def finish(self, pooled: Value) -> None:
         pooled.graph.output("embedding", mean_token(pooled), ["batch", None])

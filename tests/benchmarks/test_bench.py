@@ -1,0 +1,42 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from earmark_bench.timing import time_in_turn
+from earmark_cli.main import app
+
+
+def bench(*arguments):
+    return CliRunner().invoke(app, ["bench", "--clips", "2", "--threads", "1", *map(str, arguments)])
+
+
+def test_runners_take_turns_on_the_same_clips():
+    calls = []
+    times = time_in_turn({name: lambda index, name=name: calls.append(f"{name}{index}") for name in "ab"}, 2)
+    assert (calls, len(times["a"])) == (["a0", "b0", "a0", "b0", "b1", "a1"], 2)
+
+
+def test_it_reports_as_a_table_json_and_a_plot(tmp_path):
+    result = bench("--device", "cpu", "--json", tmp_path / "a.json", "--plot", tmp_path / "a.png")
+    assert result.exit_code == 0, result.output
+    assert "wasm: not measured" in result.stdout
+    row = json.loads((tmp_path / "a.json").read_text())["rows"][0]
+    assert list(row["split_ms"]) == ["decoding", "features", "graph", "scoring"]
+    assert 0 < row["median_ms"] <= row["p95_ms"] and row["peak_megabytes"] > row["megabytes"] > 0
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("name", ["ast", "bursts", "laughter"])
+def test_peers_run_beside_it(bundles, stand_ins, tmp_path, name):
+    arguments = ["--model", bundles[name], "--from", stand_ins[0], "--trust-remote-code", "--json", tmp_path / "a.json"]
+    result = bench("--peers", "--judge", "4", "--device", "cpu", *arguments)
+    assert result.exit_code == 0, result.output
+    rows = {row["runner"]: row for row in json.loads((tmp_path / "a.json").read_text())["rows"]}
+    assert {"earmark", "PyTorch", "stock float", "stock int8"} <= set(rows)
+    assert rows["earmark"]["ratio"] == pytest.approx(rows["stock int8"]["total_ms"] / rows["earmark"]["total_ms"])
+    assert name == "bursts" or rows["stock float"]["fidelity"]["centred_cosine"] > 0.999
+
+
+def test_an_unknown_device_is_a_wrong_call():
+    assert bench("--device", "tpu").exit_code == 2

@@ -1,0 +1,113 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from earmark import Event
+from earmark.features import Waveform
+from earmark.manifest import EventRule, Head, Manifest, Windowing
+from earmark_quantize.agreement import event_f1
+from earmark_quantize.attention import with_integer_attention
+from earmark_quantize.fidelity import centred_cosine, measure, shortfalls
+from earmark_quantize.graph import Graph
+from earmark_quantize.judge import run_all
+from earmark_quantize.plan import make_plan
+from earmark_quantize.recipes import INT8, RECIPES
+from earmark_quantize.rewrite import quantize
+from earmark_quantize.rounding import round_weights
+
+MANIFEST = Manifest("toy", (), Waveform(), Windowing(1000, 1000), ())
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_pair_of_weights_can_saturate_without_vnni(seed):
+    rng = np.random.default_rng(seed)
+    weights = (rng.standard_t(rng.choice([1, 3, 50]), (rng.integers(1, 99), 40)) + rng.choice([0, 5])).astype("f4")
+    weights[:, 0] = 0
+    integers, scale = round_weights(weights)
+    pairs = np.pad(integers.astype(int), ((0, len(weights) % 2), (0, 0))).reshape(-1, 2, 40)
+    assert 255 * max(pairs.clip(min=0).sum(axis=1).max(), -pairs.clip(max=0).sum(axis=1).min()) < 2**15
+    assert (np.abs(integers * scale - weights) <= scale * 0.5001).all()
+
+
+@pytest.fixture(scope="module")
+def spiky():
+    """A feed-forward layer with a loud channel before it and, as in Whisper, one loud token inside it."""
+    rng = np.random.default_rng(0)
+    graph = Graph()
+    tokens = graph.input("features", [1, None, 64])
+    gain = np.r_[40, np.ones(63)]
+    expand = rng.normal(size=(64, 256)) / 8 / gain[:, None]
+    hidden = graph.Gelu(graph.LayerNormalization(tokens, gain, np.zeros(64)) @ expand + rng.normal(size=256) / 4)
+    hidden = hidden * np.r_[300, np.ones(99)][:, None]
+    graph.output("embedding", (hidden @ (rng.normal(size=(256, 64)) / 16)).slice(1, 1), None)
+    clips = rng.normal(size=(8, 100, 64)).astype(np.float32)
+    return graph.model(), make_plan(graph.model(), clips[:6]), [{"features": clip} for clip in clips[6:]]
+
+
+def relative_error(model, reference, inputs):
+    found, expected = (np.array([out["embedding"] for out in run_all(each, inputs)]) for each in (model, reference))
+    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe.name)
+def test_outliers_do_no_harm(spiky, recipe):
+    model, plan, inputs = spiky
+    rounded = quantize(model, plan, recipe)
+    assert relative_error(rounded, model, inputs) < 0.03
+    assert rounded.ByteSize() < 0.35 * model.ByteSize()
+
+
+def test_they_would_without_a_scale_for_each_token(spiky):
+    model, plan, inputs = spiky
+    assert relative_error(quantize(model, plan, replace(INT8, per_token_above=np.inf)), model, inputs) > 0.3
+
+
+def test_integer_attention_is_near_float_attention():
+    graph = Graph()
+    tokens = graph.input("features", [1, None, 128])
+    graph.output(
+        "embedding", graph.MultiHeadAttention(tokens.slice(1, 0, 7), tokens * 0.5, tokens + 1.0, num_heads=2), None
+    )
+    rewritten = with_integer_attention(graph.model())
+    assert "MultiHeadAttention" not in {node.op_type for node in rewritten.graph.node}
+    inputs = [{"features": np.random.default_rng(0).normal(size=(50, 128)).astype(np.float32)}]
+    assert 0 < relative_error(rewritten, graph.model(), inputs) < 0.02
+
+
+def test_centred_cosine_sees_what_a_common_part_hides():
+    first, second = np.random.default_rng(0).normal(size=(2, 200, 50)) + 100
+    assert centred_cosine(first, first) == pytest.approx(1)
+    assert abs(centred_cosine(first, second)) < 0.1
+
+
+def figures_of(head, found, reference):
+    embeddings = np.random.default_rng(0).normal(size=(len(found), 4))
+    sides = [
+        [{"embedding": e, "h": np.float32(x)} for e, x in zip(embeddings, s, strict=True)] for s in (found, reference)
+    ]
+    return measure(replace(MANIFEST, heads=(head,)), [np.zeros(1000)] * len(found), *sides)
+
+
+def test_only_clear_leads_count_for_the_top_label():
+    head = Head("h", ("a", "b"), ("a", "b"), "softmax")
+    figures = figures_of(head, [[0, 1], [0, 1], [3, 0]], [[0.01, 0], [2, 0], [3, 0]])
+    assert (figures["h.top_label"], figures["h.clear_clips"]) == (0.5, 2)
+    assert shortfalls(figures) == ["h.top_label 0.500 < 0.97"]
+
+
+def test_scores_and_frames_have_their_own_bars():
+    score = Head("h", ("a",), ("a",), "clamp", limits=(0, 10))
+    assert not shortfalls(figures_of(score, [[5.1], [12]], [[5], [11]]))
+    assert shortfalls(figures_of(score, [[5.4], [2]], [[5], [2]]))
+    frames = Head("h", ("a",), ("a",), "sigmoid", 250, EventRule((0.5,), (0.5,)))
+    both, one = [[5], [-5], [5], [5]], [[-5], [-5], [5], [5]]
+    assert figures_of(frames, [one, both], [both, both])["h.event_f1"] == pytest.approx(6 / 7)
+    assert shortfalls({"centred_cosine": float("nan")})
+
+
+def test_event_f1_matches_each_reference_once_and_by_label():
+    laugh = Event(1, 2, "laugh", "", 1)
+    assert event_f1([([laugh, laugh], [laugh])]) == pytest.approx(2 / 3)
+    assert event_f1([([replace(laugh, label="cry")], [laugh])]) == 0
+    assert event_f1([([replace(laugh, start=1.6)], [laugh])]) == 0

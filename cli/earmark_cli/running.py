@@ -42,6 +42,8 @@ class Extras:
 
 def carry_out(job: Job, plan: Plan, extras: Extras) -> None:
     failures: Counter[str] = Counter()
+    if extras.ray and job.models[0].options.device == "auto":
+        job = job.with_options(device="cpu")  # This machine's devices say nothing of the cluster's.
     try:
         with closing(Bar()) as bar, ExitStack() as stack:
             total = _run(job, plan, extras, bar, failures, stack)

@@ -55,7 +55,7 @@ class JoinedEvents:
         self.sample_rate = manifest.front_end.sample_rate
         self.frames = TrailingScores(head, manifest) if trailing else FrameScores(head, manifest)
         self.recent = RecentScores(head) if explain else None
-        self.joiner = SpanJoiner(head.events)
+        self.joiner = SpanJoiner(head.events, hasty=trailing)
         self.rivals = Rivals(head.events)
         self.heard = 0
 

@@ -38,7 +38,7 @@ def open_microphone(
     with ExitStack() as stack:
         try:
             rate = sample_rate or sounddevice.query_devices(device, "input")["default_samplerate"]
-            settings = {"device": device, "channels": channels, "dtype": "float32", "latency": "low"}
+            settings = {"device": device, "channels": channels, "dtype": "float32"}
             size = round(rate * BLOCK_SECONDS)
             stream = sounddevice.InputStream(rate, size, callback=lambda block, *_: heard.put(block.copy()), **settings)
             stack.enter_context(stream)

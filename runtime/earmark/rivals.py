@@ -24,16 +24,19 @@ class Rivals:
         horizon = joiner.earliest_unfinished(self.labels) if joiner else float("inf")
         # A span that starts past the middle of another cannot cover more than half of it.
         due = [span for span in self._undecided if span.start + span.end <= 2 * horizon]
-        decided = [(span, self._winner_over(span)) for span in due]
+        unfinished: list[Span] = []
+        if joiner and joiner.hasty:
+            due, unfinished = self._undecided, [span for span in joiner.unfinished() if span.label in self.labels]
+        decided = [(span, self._winner_over(span, unfinished)) for span in due]
         self._undecided = [span for span in self._undecided if span not in due]
         still_needed = min([horizon, *self.undecided_starts])
         self._contenders = [span for span in self._contenders if span.end > still_needed]
         return [(span, None) for span in spans if span not in entering] + decided
 
-    def _winner_over(self, span: Span) -> Span | None:
+    def _winner_over(self, span: Span, unfinished: list[Span]) -> Span | None:
         covering = [
             other
-            for other in self._contenders
+            for other in self._contenders + unfinished
             if other.peak > span.peak
             and 2 * (min(span.end, other.end) - max(span.start, other.start)) > span.end - span.start
         ]

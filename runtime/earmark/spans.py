@@ -24,7 +24,9 @@ class Span:
 
 
 class SpanJoiner:
-    def __init__(self, rule: EventRule) -> None:
+    def __init__(self, rule: EventRule, hasty: bool = False) -> None:
+        """If `hasty`, a span does not wait to see whether the run after it will count."""
+        self.hasty = hasty
         self.on, self.off = np.array(rule.on, np.float32), np.array(rule.off, np.float32)
         self.merge_gap = rule.merge_gap
         self.position = 0
@@ -35,6 +37,10 @@ class SpanJoiner:
         """No span still to come, of these labels or of any, starts before this frame."""
         spans = (*self._open_runs.values(), *self._waiting.values())
         return min([self.position, *(span.start for span in spans if labels is None or span.label in labels)])
+
+    def unfinished(self) -> list[Span]:
+        """The spans that count already and may still grow, as they stand."""
+        return [span for span in (*self._open_runs.values(), *self._waiting.values()) if self._counts(span)]
 
     def push(self, scores: Floats) -> list[Span]:
         """Take the next [frames, labels]; return the spans that can no longer grow."""
@@ -56,7 +62,8 @@ class SpanJoiner:
             for run in runs:
                 finished += self._close(run)
         for label, span in list(self._waiting.items()):
-            next_start = self._open_runs[label].start if label in self._open_runs else self.position
+            after = self._open_runs.get(label)
+            next_start = after.start if after and (not self.hasty or self._counts(after)) else self.position
             if next_start - span.end > self.merge_gap:
                 finished.append(self._waiting.pop(label))
         return finished
@@ -65,8 +72,11 @@ class SpanJoiner:
         finished = [span for run in self._open_runs.values() for span in self._close(run)]
         return finished + list(self._waiting.values())
 
+    def _counts(self, run: Span) -> bool:
+        return bool(run.peak > self.on[run.label])
+
     def _close(self, run: Span) -> list[Span]:
-        if run.peak <= self.on[run.label]:
+        if not self._counts(run):
             return []
         earlier = self._waiting.get(run.label)
         if earlier and run.start - earlier.end <= self.merge_gap:

@@ -123,7 +123,7 @@ def test_a_closed_pipe_ends_the_run_quietly(archive):
     assert all(map(has_ended, workers))
 
 
-@pytest.mark.parametrize(("arguments", "limit"), [("-o out.csv", 100_000), ("-f srt -o out --clips clips", 70_000)])
+@pytest.mark.parametrize(("arguments", "limit"), [("-o out.csv", 100_000), ("-f srt -o out --clips clips", 140_000)])
 def test_a_full_disk_leaves_nothing_half_written(arguments, limit, archive, tmp_path, monkeypatch):
     def fill_up():
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
@@ -133,7 +133,7 @@ def test_a_full_disk_leaves_nothing_half_written(arguments, limit, archive, tmp_
     process = start(*call, preexec_fn=fill_up, text=True)
     stderr = process.communicate()[1]
     assert process.returncode == 1
-    assert re.fullmatch("earmark: cannot write .*\n", stderr)
+    assert re.fullmatch(r"earmark: cannot write .*\.(resume|wav): .*\n", stderr)
     assert not list(tmp_path.rglob("*.partial"))
     left = visible_files(tmp_path)
     earmark(*call)

@@ -94,7 +94,7 @@ def fake_microphone(monkeypatch):
     """It gives six seconds at once, in one buffer that it reuses as PortAudio does, and is then unplugged."""
 
     @contextmanager
-    def input_stream(rate, size, callback, device, channels, dtype, latency):
+    def input_stream(rate, size, callback, device, channels, dtype):
         buffer = np.zeros((size, channels), dtype)
         for block in SAMPLES.reshape(-1, size, 1):
             buffer[:] = block / 32_768

@@ -66,7 +66,7 @@ def test_a_burst_stands_before_the_first_word_at_or_after_its_midpoint(bursts, e
 
 
 def test_a_shorter_gap_is_no_pause(read):
-    words = [{"word": "a", "start": 0, "end": 1}, {"word": "b", "start": 1.29, "end": 2}]
+    words = [{"word": "a", "start": 0, "end": 1}, {"word": "b", "start": "1.29", "end": 2}]
     assert weave(read({"words": words}), []).text == "a b"
     assert weave(read({"words": timed()}), [], pauses=False).text == TEXT
 
@@ -172,6 +172,12 @@ def test_an_empty_transcript_gives_the_bursts_alone(empty, read):
 def test_a_transcript_that_cannot_be_read_says_why(content, cause, read):
     with pytest.raises(TranscriptError, match=cause):
         read(content)
+
+
+def test_an_empty_json_file_is_a_failed_export(tmp_path):
+    (tmp_path / "t.json").touch()
+    with pytest.raises(TranscriptError, match="not valid JSON"):
+        read_transcript(tmp_path / "t.json")
 
 
 def test_a_transcript_past_the_limit_is_refused(tmp_path):

@@ -14,7 +14,10 @@ from hypothesis import strategies as st
 
 import earmark
 from earmark.bundle import BUILT_IN
+from earmark.manifest import EventRule
+from earmark.rivals import Rivals
 from earmark.sharing import share
+from earmark.spans import SpanJoiner
 from earmark.summary import Summary
 from earmark.trailing import TrailingScores, trailing_windows
 from earmark.windows import Window
@@ -99,6 +102,17 @@ def test_trailing_windows_score_each_frame_once(model, length, seed):
     scores = [frames.push(window, np.tile(window.samples[:: head.frame, None], len(head.labels))) for window in windows]
     assert np.concatenate([*scores, frames.finish()])[:, 0].tolist() == list(range(0, length, head.frame))
     assert max(len(window.samples) for window in windows) <= manifest.windowing.length
+
+
+@pytest.mark.parametrize(("other", "score", "loses"), [(0, 0.3, False), (1, 0.3, False), (1, 0.95, True)])
+def test_with_low_latency_no_lingering_sound_holds_an_event_back(other, score, loses):
+    rule = EventRule(on=(0.5, 0.5), off=(0.2, 0.2), merge_gap=5, rivals=(0, 1))
+    scores = np.zeros((20, 2), "f4")
+    scores[0 if other else 12 :, other], scores[:10, 0] = score, 0.9
+    for hasty in (False, True):
+        joiner = SpanJoiner(rule, hasty)
+        decided = Rivals(rule).push(joiner.push(scores), joiner)
+        assert [(span.end, bool(winner)) for span, winner in decided] == [(10, loses)] * hasty
 
 
 def test_a_stream_refuses_wrong_options_before_it_takes_sound(model):

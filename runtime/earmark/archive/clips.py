@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import av
 import numpy as np
@@ -100,8 +100,7 @@ class _Clip:
         self.event = event
         self._rows = slice(event.channel - 1, event.channel) if event.channel else slice(None)
         with ExitStack() as stack:
-            file = stack.enter_context(stack.enter_context(writing).open("wb"))
-            self._stream = stack.enter_context(_wav(file, rate, block[self._rows]))
+            self._stream = stack.enter_context(_wav(stack.enter_context(writing), rate, block[self._rows]))
             self.stack = stack.pop_all()
 
     def add(self, start: float, rate: int, block: NDArray[Any]) -> None:
@@ -113,9 +112,9 @@ class _Clip:
 
 
 @contextmanager
-def _wav(file: BinaryIO, rate: int, block: NDArray[Any]) -> Iterator[Any]:
+def _wav(path: Path, rate: int, block: NDArray[Any]) -> Iterator[Any]:
     name = FORMATS[block.dtype]
-    with av.open(file, "w", "wav", container_options={"fflags": "+bitexact", "rf64": "auto"}) as container:
+    with av.open(str(path), "w", "wav", container_options={"fflags": "+bitexact", "rf64": "auto"}) as container:
         stream: Any = container.add_stream(CODECS.get(name, f"pcm_{name}le"), rate, layout=_layout(block))
         container.start_encoding()
         yield stream

@@ -48,6 +48,11 @@ class Job:
         return [name if names.count(name) == 1 else f"{name}#{index}" for index, name in enumerate(names, 1)]
 
     @property
+    def stages(self) -> list[Model]:
+        """The models, and those that name their spans."""
+        return [stage for model in self.models for stage in (model, model.namer) if stage]
+
+    @property
     def tags(self) -> tuple[str, ...]:
         """The fields that say where each event or score of a merged result is from."""
         return ("model",) * (len(self.models) > 1) + ("channel",) * self.per_channel
@@ -57,13 +62,13 @@ class Job:
         from importlib.metadata import version
 
         models = [
-            (m.digest, m.network.device, m.options.heads, m.options.activation, m.options.exact) for m in self.models
+            (m.digest, m.network.device, m.options.heads, m.options.activation, m.options.exact) for m in self.stages
         ]
         settings = (self.verb, self._wanted, self.threshold, self.explain, self.top, self.per_channel)
         return hashlib.sha256(repr((version("earmark"), models, settings)).encode()).hexdigest()[:24]
 
     def with_options(self, **options: Any) -> "Job":
-        """The same job, on models loaded with other `threads` or `streams`."""
+        """The same job, on models loaded with other options."""
         return replace(self, models=[Model(m.bundle, replace(m.options, **options)) for m in self.models])
 
     def run(self, file: str, progress: Progress | None = None) -> Report:

@@ -22,8 +22,8 @@ class _Stopped(BaseException):
 
 def run_locally(job: Job, tasks: Sequence[Task], advance: Advance) -> Outcomes:
     cores = job.models[0].options.thread_count
-    on_cpu = all(model.network.device == "cpu" for model in job.models)
-    if on_cpu and cores > 1 and sum(_bytes(model.bundle) for model in job.models) < LARGEST_COPIED_BYTES:
+    on_cpu = all(stage.network.device == "cpu" for stage in job.stages)
+    if on_cpu and cores > 1 and sum(_bytes(stage.bundle) for stage in job.stages) < LARGEST_COPIED_BYTES:
         # A file that would keep one process busy after the others are done is better shared between all cores.
         longest = sum(task.work for task in tasks) / cores / 4
         crowd = [task for task in tasks if task.stamp and task.work <= longest]
@@ -33,12 +33,12 @@ def run_locally(job: Job, tasks: Sequence[Task], advance: Advance) -> Outcomes:
             tasks = [task for task in tasks if not task.stamp or task.work > longest]
             # Pipes and missing files come first: they would hold up the report of every file after them.
             yield from run_on_threads(job, [task for task in tasks if not task.stamp], advance, cores)
-            yield from run_in_processes(job.with_options(threads=1, streams=None), crowd, advance, cores)
+            yield from run_in_processes(job.with_options(device="cpu", threads=1, streams=None), crowd, advance, cores)
             tasks = [task for task in tasks if task.stamp]
     elif on_cpu and len(tasks) >= cores and not job.models[0].options.streams:
-        job = job.with_options(streams=cores)
+        job = job.with_options(device="cpu", streams=cores)
     # A GPU takes calls from several threads as one batch.
-    yield from run_on_threads(job, tasks, advance, max(cores, *(model.network.streams for model in job.models)))
+    yield from run_on_threads(job, tasks, advance, max(cores, *(stage.network.streams for stage in job.stages)))
 
 
 def run_on_threads(job: Job, tasks: Sequence[Task], advance: Advance, threads: int) -> Outcomes:
@@ -69,5 +69,4 @@ def run_on_threads(job: Job, tasks: Sequence[Task], advance: Advance, threads: i
 
 
 def _bytes(bundle: Bundle) -> int:
-    own = sum((bundle.folder / name).stat().st_size for name in bundle.manifest.files)
-    return own + (_bytes(bundle.namer) if bundle.namer else 0)
+    return sum((bundle.folder / name).stat().st_size for name in bundle.manifest.files)

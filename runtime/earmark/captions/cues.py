@@ -60,6 +60,8 @@ def plain_words(text: str) -> list[Word]:
 
 
 def seconds(value: object) -> float | None:
+    if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value):
+        value = float(value)
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
     if isinstance(value, bool) or not isinstance(value, int | float) or not -1 <= value <= LATEST_SECONDS:

@@ -23,7 +23,8 @@ def read_transcript(path: str | os.PathLike[str]) -> Caption:
             if too_large or len(data := file.read(LARGEST_TRANSCRIPT_BYTES + 1)) > LARGEST_TRANSCRIPT_BYTES:
                 raise ValueError(f"it is larger than the limit of {LARGEST_TRANSCRIPT_BYTES // 10**6} MB")
         text = data.decode(json.detect_encoding(data))
-        if re.match(r"\s*(\{|\[\s*[{\]])", text):
+        # Whisper writes an empty SRT for silence, but never an empty JSON.
+        if re.match(r"\s*(\{|\[\s*[{\]])", text) or (Path(path).suffix == ".json" and "-->" not in text):
             kind, cues = "json", read_whisper(text)
         else:
             kind = "vtt" if text.lstrip().startswith("WEBVTT") else "srt"

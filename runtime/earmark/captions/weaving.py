@@ -4,6 +4,7 @@ A burst stands before the first word that starts at or after its midpoint, or el
 A gap between words that holds no burst becomes a pause, if it is long enough.
 """
 
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -124,7 +125,7 @@ def _word_times(cue: Cue, taken: _Taken) -> Iterator[Stretch]:
 
 def _spread(words: list[Word], stretches: list[Stretch]) -> Iterator[float]:
     """Each word's start. A word belongs to the stretch that holds its middle."""
-    sizes = [len(word.text) + 1 for word in words]
+    sizes = [len(unicodedata.normalize("NFC", word.text)) + 1 for word in words]
     ends = list(accumulate(end - start for start, end in stretches))
     pace = ends[-1] / sum(sizes)
     for size, reached in zip(sizes, accumulate(sizes), strict=True):

@@ -3,7 +3,7 @@
 
 const RECORDINGS_PER_PAGE = 25;
 const ROWS_AT_FIRST = 200;
-const LEAST_PIXELS_PER_SECOND = 40;
+const LEAST_PIXELS_PER_SECOND = 36;
 const LANE_PIXELS = 22;
 const ORDERS = {
   file: () => 0,
@@ -82,7 +82,7 @@ function card(recording) {
   if (problem) article.append(make("p", { className: "problem" }, problem));
   if (recording.error) return article;
   const media = JSON.parse(recording.mediaHolder.textContent);
-  const audio = make("audio", { controls: true, preload: "none", ariaLabel: recording.file });
+  const audio = make("audio", { controls: true, preload: recording.duration < 600 ? "metadata" : "none", ariaLabel: recording.file });
   if (media) audio.src = `data:audio/mpeg;base64,${media.audio}`;
   const { view, play } = timeline(recording, media?.tiles ?? [], audio);
   article.append(media ? audio : make("p", { className: "problem" }, "Its sound could not be read a second time."), view);

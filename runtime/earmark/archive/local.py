@@ -22,23 +22,30 @@ class _Stopped(BaseException):
 
 def run_locally(job: Job, tasks: Sequence[Task], advance: Advance) -> Outcomes:
     cores = job.models[0].options.thread_count
-    on_cpu = all(stage.network.device == "cpu" for stage in job.stages)
-    if on_cpu and cores > 1 and sum(_bytes(stage.bundle) for stage in job.stages) < LARGEST_COPIED_BYTES:
-        # A file that would keep one process busy after the others are done is better shared between all cores.
-        longest = sum(task.work for task in tasks) / cores / 4
-        crowd = [task for task in tasks if task.stamp and task.work <= longest]
-        if sum(task.work for task in crowd) >= LEAST_WORK_PER_PROCESS * min(cores, 4):
-            from earmark.archive.processes import run_in_processes
-
-            tasks = [task for task in tasks if not task.stamp or task.work > longest]
-            # Pipes and missing files come first: they would hold up the report of every file after them.
-            yield from run_on_threads(job, [task for task in tasks if not task.stamp], advance, cores)
-            yield from run_in_processes(job.with_options(device="cpu", threads=1, streams=None), crowd, advance, cores)
-            tasks = [task for task in tasks if task.stamp]
-    elif on_cpu and len(tasks) >= cores and not job.models[0].options.streams:
+    if any(stage.network.device != "cpu" for stage in job.stages):
+        # A GPU takes calls from several threads as one batch.
+        return run_on_threads(job, tasks, advance, max(cores, *(stage.network.streams for stage in job.stages)))
+    if sum(_bytes(stage.bundle) for stage in job.stages) < LARGEST_COPIED_BYTES:
+        return _run_small_models(job, tasks, advance, cores)
+    if len(tasks) >= cores and not job.models[0].options.streams:
         job = job.with_options(device="cpu", streams=cores)
-    # A GPU takes calls from several threads as one batch.
-    yield from run_on_threads(job, tasks, advance, max(cores, *(stage.network.streams for stage in job.stages)))
+    return run_on_threads(job, tasks, advance, cores)
+
+
+def _run_small_models(job: Job, tasks: Sequence[Task], advance: Advance, cores: int) -> Outcomes:
+    # A file that would keep one process busy long after the others is better shared out window by window.
+    longest = sum(task.work for task in tasks) / job.models[0].network.streams / 2
+    crowd = [task for task in tasks if task.stamp and task.work <= longest]
+    processes = min(cores, sum(task.work for task in crowd) // LEAST_WORK_PER_PROCESS)
+    if processes < 2:
+        yield from run_on_threads(job, tasks, advance, cores)
+        return
+    from earmark.archive.processes import run_in_processes
+
+    # Pipes and missing files come first: they would hold up the report of every file after them.
+    yield from run_on_threads(job, [task for task in tasks if not task.stamp], advance, cores)
+    yield from run_in_processes(job.with_options(device="cpu", threads=1, streams=None), crowd, advance, processes)
+    yield from run_on_threads(job, [task for task in tasks if task.work > longest and task.stamp], advance, cores)
 
 
 def run_on_threads(job: Job, tasks: Sequence[Task], advance: Advance, threads: int) -> Outcomes:

@@ -22,6 +22,8 @@ from earmark.writers.report import Report
 MOST_QUEUED = 8
 MOST_QUEUED_WORK = 4_000_000
 PROGRESS_SECONDS = 0.25
+# Windows cannot wait on more pipes at once.
+MOST_PROCESSES = 60 if os.name == "nt" else 1024
 
 
 def run_in_processes(job: Job, tasks: Sequence[Task], advance: Advance, count: int) -> Outcomes:
@@ -30,7 +32,7 @@ def run_in_processes(job: Job, tasks: Sequence[Task], advance: Advance, count: i
     workers: list[_Worker] = []
     try:
         while waiting or any(worker.queue for worker in workers):
-            while waiting and len(workers) < min(count, len(tasks)):
+            while waiting and len(workers) < min(count, len(tasks), MOST_PROCESSES):
                 workers.append(_Worker(pickled))
             for worker in workers:
                 worker.top_up(waiting)

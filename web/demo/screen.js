@@ -19,6 +19,7 @@ export class Screen {
   #views;
   #drawnFile = /** @type {Blob | null} */ (null);
   #nextDrawAt = 0;
+  #pressed = false;
 
   /** @param {Scene} scene */
   constructor(scene) {
@@ -34,6 +35,11 @@ export class Screen {
       patches: new Patches(scene),
     };
     byId("play").onclick = () => this.player.toggle();
+    for (const type of ["pointerdown", "pointerup", "pointercancel"]) {
+      addEventListener(type, () => {
+        this.#pressed = type === "pointerdown";
+      });
+    }
     this.show(scene);
   }
 
@@ -55,7 +61,9 @@ export class Screen {
 
   /** For a scene that keeps changing: draws it unless that was done just now. */
   refresh() {
-    if (performance.now() >= this.#nextDrawAt && !document.hidden) this.show();
+    // A button that is replaced while it is pressed gets no click.
+    const held = this.#pressed && !this.scene.live;
+    if (performance.now() >= this.#nextDrawAt && !document.hidden && !held) this.show();
   }
 
   /** @param {Challenges} challenges */

@@ -4,7 +4,6 @@ import csv
 import io
 from importlib.resources import files
 from pathlib import Path, PurePosixPath
-from typing import cast
 
 import av
 import numpy as np
@@ -41,16 +40,18 @@ def cut_sounds() -> dict[str, bytes]:
     with (data / "sounds.csv").open(encoding="utf-8", newline="") as index:
         parts = {PurePosixPath(r["file"]).stem: samples[int(r["start"]) : int(r["end"])] for r in csv.DictReader(index)}
     return {
-        name: _mp3(np.concatenate([np.pad(parts[stem], PAUSE_SAMPLES // 2) for stem in stems]))
+        name: mp3(np.concatenate([np.pad(parts[stem], PAUSE_SAMPLES // 2) for stem in stems]))
         for name, stems in CUTS.items()
     }
 
 
-def _mp3(samples: Floats) -> bytes:
+def mp3(
+    samples: Floats, rate: int = SAMPLE_RATE, layout: str = "mono", bit_rate: int = BIT_RATE, **options: str
+) -> bytes:
     out = io.BytesIO()
-    with av.open(out, "w", format="mp3") as container:
-        stream = cast(av.AudioStream, container.add_stream("mp3", SAMPLE_RATE, layout="mono", bit_rate=BIT_RATE))
+    with av.open(out, "w", format="mp3", options=options) as container:
+        stream = container.add_stream("mp3", rate, layout=layout, bit_rate=bit_rate)
         frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-        frame.sample_rate = SAMPLE_RATE
+        frame.sample_rate = rate
         container.mux([*stream.encode(frame), *stream.encode(None)])
     return out.getvalue()

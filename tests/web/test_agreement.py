@@ -73,10 +73,8 @@ def test_same_results(name, page, files, bundles, sample):
     whole = read_samples(sample)
     window = model.manifest.windowing
     frame_seconds = (model.heads[0].frame or window.hop) / 16_000
-    # A stand-in may hear only background in most of them.
-    shorts = (whole[start : start + 21_001] for start in range(0, len(whole), 21_001))
-    short = next(clip for clip in shorts if model.label((clip, 16_000), threshold=0).events)
-    for clip in (short, np.resize(whole, max(window.length + 9_001, 160_000))):
+    compared = 0
+    for clip in (whole[57_000:78_001], np.resize(whole, max(window.length + 9_001, 160_000))):
         files["clip"] = clip.tobytes()
         expected = model.label((clip, 16_000))
         # Where a stand-in finds nothing by its own thresholds, any score is enough.
@@ -88,6 +86,11 @@ def test_same_results(name, page, files, bundles, sample):
         assert_same_events(found["streamed"], expected.events, frame_seconds)
         scores = {score.label: score.score for score in model.classify((clip, 16_000)).scores}
         assert {s["label"]: s["score"] for s in found["scores"]} == pytest.approx(scores, abs=SCORE_TOLERANCE)
+        if model.namer:
+            assert_same_events(found["dropped"], expected.dropped, frame_seconds)
+        compared += len(expected.events)
+    # That stand-in hears background in everything, so only its scores can be compared.
+    assert compared or name == "burst-classifier"
 
 
 def test_an_encoder_embeds_and_refuses_to_label(page, files, bundles, sample, tmp_path):

@@ -9,6 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from earmark_web.chromium import find_chromium, launch
 
+pytest.register_assert_rewrite("tests.web.helpers")
+
 # A loaded machine is slow, not wrong.
 PATIENCE_MS = 60_000
 

@@ -8,7 +8,9 @@ import pytest
 import earmark
 from earmark.audio import read_samples
 from earmark.bundle import Bundle, find_bundle, open_bundle
+from earmark.events import FrameScores
 from earmark.options import Options
+from earmark.windows import cut_windows
 from earmark_web.bundles import bundle_files
 from earmark_web.scripts import build_scripts
 from earmark_web.server import serving
@@ -23,8 +25,9 @@ HEAR = """async ([url, options]) => {
     const analysis = await model.analyse(audio);
     const streamed = [];
     for await (const event of model.stream([audio.samples], 16000, options)) streamed.push(event);
-    const { events, dropped, duration } = await model.label(analysis, options);
-    return { events, dropped, duration, streamed, scores: (await model.classify(analysis)).scores };
+    const { events, duration } = await model.label(analysis, options);
+    const curve = Array.from((await model.curves(analysis))[0]?.scores ?? []);
+    return { events, duration, streamed, curve, scores: (await model.classify(analysis)).scores };
 }"""
 DECODE = """async url => {
     const file = await (await fetch(url)).blob();
@@ -62,6 +65,13 @@ def on_wasm_graphs(bundle):
     return Bundle(bundle.folder, replace(bundle.manifest, encoders=encoders), namer)
 
 
+def frame_scores(model, clip):
+    frames, name = FrameScores(model.heads[0], model.manifest), model.heads[0].name
+    windows = cut_windows([clip], model.manifest.windowing)
+    parts = [frames.push(window, model.network.run(window.samples)[name]) for window in windows]
+    return np.concatenate([*parts, frames.finish()]).ravel()
+
+
 @pytest.mark.parametrize("name", ["voice", "ast", "burst-classifier", "blend", "bursts", "laughter"])
 def test_same_results(name, page, files, bundles, sample):
     folder = find_bundle(name) if name == "voice" else bundles[name]
@@ -86,8 +96,9 @@ def test_same_results(name, page, files, bundles, sample):
         assert_same_events(found["streamed"], expected.events, frame_seconds)
         scores = {score.label: score.score for score in model.classify((clip, 16_000)).scores}
         assert {s["label"]: s["score"] for s in found["scores"]} == pytest.approx(scores, abs=SCORE_TOLERANCE)
-        if model.namer:
-            assert_same_events(found["dropped"], expected.dropped, frame_seconds)
+        if model.heads[0].events:
+            curve = frame_scores(model, clip)
+            assert np.abs(found["curve"] - curve).max() < SCORE_TOLERANCE
         compared += len(expected.events)
     # That stand-in hears background in everything, so only its scores can be compared.
     assert compared or name == "burst-classifier"

@@ -110,8 +110,8 @@ export class App {
     this.#loading = null;
     this.#models.closeAllBut(this.#entry);
     const { scene } = this.#screen;
-    const current = scene.analysis && scene.manifest === this.#model?.manifest && scene.sounds[0] === this.#sound;
-    if (current) this.#present(scene);
+    const unchanged = scene.sounds[0] === this.#sound && scene.sounds[1] === this.#controls.overlay;
+    if (this.#maker && scene.analysis && unchanged) this.#present(scene);
     else if (this.#model && !this.#capture) await this.#label(this.#model);
   }
 

@@ -37,7 +37,10 @@ export class Controls {
       make("button", { type: "button", onclick: () => actions.chooseSound(sound) }, sound.name),
     );
     byId("sounds").append(...chips);
-    onFile((file) => actions.chooseSound({ name: file.name, open: async () => file }));
+    onFile((file) => {
+      this.stopMixing();
+      actions.chooseSound({ name: file.name, open: async () => file });
+    });
     byId("live").onclick = () => actions.toggleMicrophone("live");
     byId("record").onclick = () => actions.toggleMicrophone("record");
     byId("benchmark").onclick = actions.benchmark;

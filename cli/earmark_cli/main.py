@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from earmark_cli import bench, demo, doctor, embed, export, label, listen, models
+from earmark_cli import bench, demo, doctor, embed, evaluate, export, label, listen, models, splice, train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(label.label)
@@ -13,6 +13,9 @@ app.command()(listen.listen)
 app.command()(embed.embed)
 app.command()(models.models)
 app.command()(export.export)
+app.command()(train.train)
+app.command()(splice.splice)
+app.command("eval")(evaluate.evaluate)
 app.command()(demo.demo)
 app.command()(bench.bench)
 app.command()(doctor.doctor)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from earmark.features import Floats
-from earmark_train import effects
+from earmark_train import effects, mixing
 from earmark_train.activity import CELL, SAMPLE_RATE, sound_spans
 from earmark_train.singing import sing
 from earmark_train.voice.corpus import Clip
@@ -39,7 +39,7 @@ class Sound:
         first, last = max(shift, 0), min(shift + len(other.targets), len(self.targets))
         if first < last:
             part = other.samples[(first - shift) * CELL : (last - shift) * CELL]
-            self.samples[first * CELL : last * CELL] += part * effects.gain(decibels)
+            mixing.mix_in(self.samples, part, first * CELL, decibels)
             self.targets[first:last] = np.maximum(self.targets[first:last], other.targets[first - shift : last - shift])
 
     def frame_targets(self) -> Floats:
@@ -56,7 +56,7 @@ class Pool:
         self.bounds = np.cumsum([sizes[clip.source] ** -0.4 for clip in clips])
 
     def draw(self, rng: Generator) -> Clip:
-        return self.clips[np.searchsorted(self.bounds, rng.random() * self.bounds[-1])]
+        return self.clips[int(np.searchsorted(self.bounds, rng.random() * self.bounds[-1]))]
 
 
 class SceneMaker:
@@ -176,9 +176,7 @@ def _excerpt(samples: Floats, spans: np.ndarray, target: Floats, rng: Generator,
     part = np.pad(part, (0, -len(part) % CELL))
     if rng.random() < 0.25:
         part = effects.microphone(part, rng, narrow_share=0.6)
-    part[: len(FADE)] *= FADE
-    part[-len(FADE) :] *= FADE[::-1]
+    mixing.fade_ends(part, FADE)
     centres = first + (np.arange(len(part) // CELL) + 0.5) * CELL * speed
-    active = np.searchsorted(spans.ravel(), centres) % 2 == 1
-    level = effects.rms(part.reshape(-1, CELL)[active] if active.any() else part)
-    return Sound(part / level, active[:, None] * target)
+    active = mixing.sounding(spans, centres)
+    return Sound(part / mixing.active_level(part, active), active[:, None] * target)

@@ -1,0 +1,1 @@
+"""Measure a model, or stored predictions, against labelled data."""

@@ -1,0 +1,38 @@
+"""The label tables of the docs' examples: `python -m earmark_train.example_tables AUDIO OUTPUT`.
+
+AUDIO is the folder of public clips that `voice` is trained on, with its `clips.csv`.
+"""
+
+import csv
+import random
+import sys
+from pathlib import Path
+
+from earmark_train.tables.annotations import read_table
+
+BURSTS = ("laugh", "cry", "sigh", "gasp", "scream", "groan", "grunt", "cough", "throat_clear", "hum")
+CLIPS_A_CLASS = 100
+LANGUAGES = {"librispeech": "en", "emodb": "de"}
+
+
+def write_tables(audio: Path, output: Path) -> None:
+    columns = read_table(audio / "clips.csv").columns
+    clips = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    random.Random(0).shuffle(clips)
+    short = [clip for clip in clips if clip["source"] == "emogator" and float(clip["seconds"]) < 3]
+    bursts = [clip for label in BURSTS for clip in [c for c in short if c["label"] == label][:CLIPS_A_CLASS]]
+    speech = [clip | {"language": LANGUAGES[clip["source"]]} for clip in clips if clip["source"] in LANGUAGES]
+    esc10 = [clip | {"fold": Path(clip["path"]).name[0]} for clip in clips if clip["source"] == "esc10"]
+    output.mkdir(parents=True, exist_ok=True)
+    for name, rows, kept in (
+        ("bursts", bursts, ("label", "group", "split")),
+        ("speech", speech, ("language", "group", "split")),
+        ("esc10", esc10, ("label", "group", "fold")),
+    ):
+        with (output / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
+            lines = ([audio.absolute() / row["path"], *(row[column] for column in kept)] for row in rows)
+            csv.writer(file).writerows([("path", *kept), *lines])
+
+
+if __name__ == "__main__":
+    write_tables(*map(Path, sys.argv[1:3]))

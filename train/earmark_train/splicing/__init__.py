@@ -1,0 +1,1 @@
+"""Corpora in which a real burst is spliced into real speech."""

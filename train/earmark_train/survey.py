@@ -1,0 +1,72 @@
+"""Open every recording before the long work starts, and find those that are copies of each other."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from earmark import AudioError
+from earmark.audio import Recording
+from earmark.features import Floats
+from earmark.manifest import Windowing
+from earmark.parallel import map_ahead
+from earmark.windows import cut_windows
+from earmark_train.activity import SAMPLE_RATE
+from earmark_train.errors import DataError, listed
+
+SKETCH_VALUES = 256
+STRETCH = 256 * SKETCH_VALUES
+# Between unrelated recordings, the cosine of two sketches has a deviation of 1/16.
+COPY_COSINE = 0.9
+# Encoders pad the end by up to a frame or two.
+COPY_SECONDS = 0.15
+BLOCK = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    seconds: float
+    # A random projection of the waveform, of unit length: the cosine of two is about their waveforms' correlation.
+    sketch: Floats
+
+
+def survey(paths: Sequence[Path], threads: int = 1) -> list[Look]:
+    """Raise a DataError unless every file decodes whole."""
+    looks = list(map_ahead(_look, paths, threads if threads > 1 else 0))
+    if failures := [f"{path} ({look})" for path, look in zip(paths, looks, strict=True) if isinstance(look, str)]:
+        raise DataError(f"these recordings cannot be used: {listed(failures)}")
+    return [look for look in looks if isinstance(look, Look)]
+
+
+def copies(looks: Sequence[Look]) -> Iterator[tuple[int, int]]:
+    """Pairs with the same sound, even under another name, format or level. Each is paired with one before it."""
+    order = np.argsort([look.seconds for look in looks], kind="stable")
+    seconds, sketches = np.array([looks[i].seconds for i in order]), np.stack([looks[i].sketch for i in order])
+    for start in range(0, len(order), BLOCK):
+        rows = np.arange(start, min(start + BLOCK, len(order)))
+        first = np.searchsorted(seconds, seconds[start] - COPY_SECONDS)
+        columns = np.arange(first, rows[-1] + 1)
+        same = np.abs(sketches[rows] @ sketches[first : rows[-1] + 1].T) > COPY_COSINE
+        same &= (columns < rows[:, None]) & (seconds[columns] >= seconds[rows, None] - COPY_SECONDS)
+        for row in np.flatnonzero(same.any(axis=1)):
+            yield int(order[columns[same[row].argmax()]]), int(order[rows[row]])
+
+
+@cache
+def _signs() -> Floats:
+    return np.random.default_rng(0).choice(np.array([-1, 1], np.float32), STRETCH)
+
+
+def _look(path: Path) -> Look | str:
+    recording, sketch = Recording(path, SAMPLE_RATE), np.zeros(SKETCH_VALUES)
+    try:
+        for index, (_, samples) in enumerate(cut_windows(recording, Windowing(STRETCH, STRETCH))):
+            signed = samples * np.roll(_signs(), index)[: len(samples)]
+            sketch += np.pad(signed, (0, -len(signed) % SKETCH_VALUES)).reshape(-1, SKETCH_VALUES).sum(axis=0)
+    except AudioError as error:
+        return str(error)
+    if recording.warning or not recording.samples:
+        return recording.warning or "it holds no samples"
+    return Look(recording.duration, (sketch / max(float(np.linalg.norm(sketch)), 1e-30)).astype(np.float32))

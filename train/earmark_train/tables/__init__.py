@@ -1,0 +1,1 @@
+"""The one place where users' labels are read: tables, annotation files and folders."""

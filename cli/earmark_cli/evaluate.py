@@ -69,7 +69,6 @@ def evaluate(
         from earmark_train.evaluation.events import IOUS
         from earmark_train.evaluation.results import Evaluation
         from earmark_train.evaluation.stored import read_predictions
-        from earmark_train.survey import survey
         from earmark_train.tables.dataset import Dataset
         from earmark_train.tables.names import read_folds
         from earmark_train.tables.reading import read_dataset
@@ -94,7 +93,6 @@ def evaluate(
         for each in datasets if not stored else ():
             if each.has_sound:
                 each.require_files()
-                survey([item.path for item in each.items], count)
 
         def opened(name: str) -> Model:
             options = {"heads": head, "exact": exact, "device": device, "threads": count, "streams": count}

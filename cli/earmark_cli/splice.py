@@ -56,7 +56,7 @@ def splice(
         from earmark_train.evaluation.text import aligned, record_rows
         from earmark_train.splicing import corpus
         from earmark_train.splicing.filtering import heard_in_family
-        from earmark_train.splicing.inputs import checked
+        from earmark_train.splicing.inputs import check_speech, checked
         from earmark_train.splicing.planning import plan_rows, with_splits
         from earmark_train.splicing.settings import Settings
         from earmark_train.tables.reading import read_dataset
@@ -75,6 +75,7 @@ def splice(
                 kept = heard_in_family(sounds, model, advance)
         rng = np.random.default_rng(seed)
         planned = plan_rows(*with_splits(talk.items, kept, rng), settings, rng)
+        check_speech(talk, planned, count)
         with data_options.counting("splicing", len(planned)) as advance:
             corpus.write_corpus(planned, (talk, sounds), settings, output, count, advance)
         print(printable(f"wrote {len(planned):,} rows, listed in {output / corpus.MANIFEST}"), file=sys.stderr)

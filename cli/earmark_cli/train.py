@@ -79,7 +79,8 @@ def train(
             epochs,
             seed,
         )
-        plan = make_plan(dataset, settings, count)
+        with data_options.counting("checking", len(dataset.items)) as advance:
+            plan = make_plan(dataset, settings, count, advance)
         model = loading.open_model(encoder, trust_remote_code, exact=exact, device=device, threads=count, streams=count)
 
         from earmark_train.heads import training

@@ -19,12 +19,17 @@ def deal(members: Iterable[tuple[str, Iterable[str]]], shares: Mapping[str, floa
     groups = sorted(contents)
     shuffled = [groups[index] for index in rng.permutation(len(groups))]
     held: dict[str, Counter[str]] = {part: Counter() for part in shares}
+    totals = Counter[str]()
+    for counts in contents.values():
+        totals.update(counts)
+
+    def fullness(part: str, counts: Counter[str]) -> float:
+        """How much the group would add to the squared fill of the part's classes."""
+        return sum(n * (held[part][name] + n / 2) / totals[name] ** 2 for name, n in counts.items()) / shares[part]
+
     parts = {}
     for group in sorted(shuffled, key=lambda group: spread[rarest[group]]):
-        name = rarest[group]
-        empty = next((part for part in shares if not held[part][name]), None)
-        parts[group] = empty or min(
-            shares, key=lambda part: (held[part][name] + contents[group][name] / 2) / shares[part]
-        )
+        empty = next((part for part in shares if not held[part][rarest[group]]), None)
+        parts[group] = empty or min(shares, key=lambda part: fullness(part, contents[group]))
         held[parts[group]].update(contents[group])
     return parts

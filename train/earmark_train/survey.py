@@ -1,6 +1,7 @@
 """Open every recording before the long work starts, and find those that are copies of each other."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,9 +12,10 @@ from earmark import AudioError
 from earmark.audio import Recording
 from earmark.features import Floats
 from earmark.manifest import Windowing
-from earmark.parallel import map_ahead
 from earmark.windows import cut_windows
 from earmark_train.activity import SAMPLE_RATE
+from earmark_train.caching import Shelf, whole_or_absent
+from earmark_train.each import Advance, for_each, no_progress
 from earmark_train.errors import DataError, listed
 
 SKETCH_VALUES = 256
@@ -32,9 +34,9 @@ class Look:
     sketch: Floats
 
 
-def survey(paths: Sequence[Path], threads: int = 1) -> list[Look]:
+def survey(paths: Sequence[Path], threads: int = 1, advance: Advance = no_progress) -> list[Look]:
     """Raise a DataError unless every file decodes whole."""
-    looks = list(map_ahead(_look, paths, threads if threads > 1 else 0))
+    looks = list(for_each(_look, paths, threads, advance))
     if failures := [f"{path} ({look})" for path, look in zip(paths, looks, strict=True) if isinstance(look, str)]:
         raise DataError(f"these recordings cannot be used: {listed(failures)}")
     return [look for look in looks if isinstance(look, Look)]
@@ -60,13 +62,25 @@ def _signs() -> Floats:
 
 
 def _look(path: Path) -> Look | str:
-    recording, sketch = Recording(path, SAMPLE_RATE), np.zeros(SKETCH_VALUES)
     try:
-        for index, (_, samples) in enumerate(cut_windows(recording, Windowing(STRETCH, STRETCH))):
-            signed = samples * np.roll(_signs(), index)[: len(samples)]
-            sketch += np.pad(signed, (0, -len(signed) % SKETCH_VALUES)).reshape(-1, SKETCH_VALUES).sum(axis=0)
-    except AudioError as error:
+        place = Shelf("survey").place(path)
+        with suppress(OSError):
+            if len(values := np.fromfile(place, "<f8")) == SKETCH_VALUES + 1:
+                return Look(float(values[0]), values[1:].astype(np.float32))
+        look = _decode(path)
+    except (AudioError, OSError) as error:
         return str(error)
+    # The cache only saves time here, so one that cannot be written stops nothing.
+    with suppress(OSError), whole_or_absent(place) as file:
+        file.write(np.append(look.seconds, look.sketch).astype("<f8").tobytes())
+    return look
+
+
+def _decode(path: Path) -> Look:
+    recording, sketch = Recording(path, SAMPLE_RATE), np.zeros(SKETCH_VALUES)
+    for index, (_, samples) in enumerate(cut_windows(recording, Windowing(STRETCH, STRETCH))):
+        signed = samples * np.roll(_signs(), index)[: len(samples)]
+        sketch += np.pad(signed, (0, -len(signed) % SKETCH_VALUES)).reshape(-1, SKETCH_VALUES).sum(axis=0)
     if recording.warning or not recording.samples:
-        return recording.warning or "it holds no samples"
+        raise AudioError(recording.warning or "it holds no samples")
     return Look(recording.duration, (sketch / max(float(np.linalg.norm(sketch)), 1e-30)).astype(np.float32))

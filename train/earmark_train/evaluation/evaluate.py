@@ -1,7 +1,7 @@
 """From references and a model, or its stored predictions, to an evaluation."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
@@ -11,7 +11,7 @@ import numpy as np
 from earmark import Classification, Model, OptionError, Timeline
 from earmark.events import with_threshold
 from earmark.manifest import Head
-from earmark.parallel import map_ahead
+from earmark_train.each import Advance, for_each, no_progress
 from earmark_train.errors import DataError, listed
 from earmark_train.evaluation.clips import judge_classes, judge_detections
 from earmark_train.evaluation.events import IOUS, judge_events
@@ -51,7 +51,6 @@ class Question:
         dataset, splits = dataset.folded(self.folds), {item.split for item in dataset.items}
         if self.only and not dataset.timed:
             dataset.spelled(self.only)
-        # A class that is marked in other splits alone is still one whose absence here is known.
         dataset = dataset.only(self.only) if self.only else dataset
         split = SPLITS.get(key_of(self.split)) if self.split else min(splits & {"test", "validation"}, default=None)
         if split is None:
@@ -61,12 +60,10 @@ class Question:
             raise DataError(f"{dataset.source} has no rows in the split {split}")
         items = [item for item in dataset.items if item.split == split]
         note = f"only the {len(items):,} recordings of the split {split}, of {len(dataset.items):,}"
-        return replace(dataset, items=items, notes=(*dataset.notes, note))
+        return replace(dataset, items=items, notes=(*dataset.notes, note), also_marked=tuple(dataset.classes))
 
 
-def evaluate_model(
-    dataset: Dataset, model: Model, question: Question, advance: Callable[[], object] = lambda: None
-) -> Evaluation:
+def evaluate_model(dataset: Dataset, model: Model, question: Question, advance: Advance = no_progress) -> Evaluation:
     """`dataset` has been narrowed. `advance` is called after each recording."""
     model.check_options(threshold=question.threshold)
     heads = model.naming_heads
@@ -78,13 +75,12 @@ def evaluate_model(
         raise OptionError(f"{model.manifest.name} gives a score and no labels")
     _require_labels(dataset, task, question)
 
-    def predict(path: Path) -> Prediction:
-        found = model.label(path, threshold=question.threshold) if task in TIMED_TASKS else model.classify(path)
-        advance()
-        return found
+    dataset.require_files()
 
-    threads = model.options.thread_count
-    predictions = list(map_ahead(predict, (item.path for item in dataset.items), threads if threads > 1 else 0))
+    def predict(path: Path) -> Prediction:
+        return model.label(path, threshold=question.threshold) if task in TIMED_TASKS else model.classify(path)
+
+    predictions = list(for_each(predict, (item.path for item in dataset.items), model.options.thread_count, advance))
     return judge(dataset, predictions, Vocabulary.of(heads), replace(question, task=task), heads)
 
 
@@ -147,6 +143,8 @@ def judge(
         else:
             result = judge_tags(dataset, clips, vocabulary, _thresholds(heads, vocabulary, question.threshold))
     result.notes[:0] = dataset.notes
+    if damaged := [item.path for item, each in zip(dataset.items, predictions, strict=True) if each.warning]:
+        result.notes.append(f"truncated or damaged, and judged on what could be read: {listed(damaged)}")
     return result
 
 
@@ -187,8 +185,8 @@ def _target(dataset: Dataset, question: Question, numbers: list[str]) -> str | N
 
 def _event_labels(dataset: Dataset, question: Question, vocabulary: Vocabulary) -> list[str]:
     """References with no events at all are there to count false alarms, of any burst."""
-    named = {key_of(label): label for label in (*question.only, *dataset.classes)}
-    return list(named.values()) or [word for word in vocabulary.words if vocabulary.is_burst(word)]
+    named = {key_of(label): label for label in (*question.only, *dataset.also_marked, *dataset.classes)}
+    return sorted(named.values(), key=key_of) or [word for word in vocabulary.words if vocabulary.is_burst(word)]
 
 
 def _thresholds(heads: Sequence[Head], vocabulary: Vocabulary, threshold: float | None) -> dict[str, float]:

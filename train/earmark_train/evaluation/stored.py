@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from earmark import Classification, Event, Score, Timeline
@@ -64,7 +65,7 @@ def read_predictions(path: Path, items: list[Item], audio: Path | None = None) -
 
 
 def _from_json(text: str, path: Path) -> Iterator[tuple[Path, Prediction | str]]:
-    pieces = [text] if text.lstrip().startswith("[") else text.split("\n")
+    pieces = [text] if text.lstrip().startswith("[") else re.split(r"\r\n?|\n", text)
     for number, piece in enumerate(pieces, 1):
         try:
             content = json.loads(piece) if piece.strip() else []
@@ -104,35 +105,26 @@ def _ranked(duration: float, scores: list[Score]) -> Classification:
 
 
 def _match(files: list[Path], items: list[Item], source: Path) -> list[int | None]:
-    """By the longest common ending of the paths, as predictions are often made in another folder."""
-    by_ending: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for place, file in enumerate(files):
-        for ending in _endings(file):
-            by_ending[ending].append(place)
-    claims: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    for index, item in enumerate(items):
-        ending = next((ending for ending in _endings(item.path) if ending in by_ending), ())
-        places = by_ending.get(ending, [])
-        if len(places) > 1:
-            places = [place for place in places if files[place].suffix == item.path.suffix] or places
-        if len(places) > 1:
-            raise DataError(f"{source} has more than one prediction that may be for {item.path}")
-        if places and not _differ(files[places[0]], item.path):
-            claims[places[0]].append((2 * len(ending) + (files[places[0]].suffix == item.path.suffix), index))
+    """Longest common endings of the paths first, as predictions are often made in another folder or format."""
     found: list[int | None] = [None] * len(items)
-    for place, claimants in claims.items():
-        (best, index), *others = sorted(claimants, reverse=True)
-        if others and others[0][0] == best:
-            either = f"{items[index].path} or {items[others[0][1]].path}"
-            raise DataError(f"{source}: the prediction for {files[place]} may be for {either}")
-        found[index] = place
+    left = [dict(enumerate(path.resolve() for path in side)) for side in ([item.path for item in items], files)]
+    longest = max(len(path.parts) for side in left for path in side.values())
+    for length, whole_name in product(range(longest, 0, -1), (True, False)):
+        sides: dict[tuple[str, ...], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for side, paths in enumerate(left):
+            for index, path in paths.items():
+                name = path.name if whole_name or path.suffix[1:].lower() not in EXTENSIONS else path.stem
+                sides[(*path.parts[:-1], name)[-length:]][side].append(index)
+        for own, places in sides.values():
+            if own and places and len(own + places) > 2:
+                names = listed([*(items[index].path for index in own), *(files[place] for place in places)])
+                raise DataError(f"{source} does not tell which prediction is for which recording, among {names}")
+            if own and places and not _differ(files[places[0]], items[own[0]].path):
+                found[own[0]] = places[0]
+                del left[0][own[0]], left[1][places[0]]
+        if not all(left):
+            break
     return found
-
-
-def _endings(path: Path) -> list[tuple[str, ...]]:
-    """Longest first, without the audio's extension."""
-    parts = (path.with_suffix("") if path.suffix[1:].lower() in EXTENSIONS else path).resolve().parts
-    return [parts[start:] for start in range(len(parts))]
 
 
 def _differ(first: Path, second: Path) -> bool:

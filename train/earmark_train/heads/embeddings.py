@@ -1,28 +1,22 @@
 """Run the 8-bit encoder over each recording once, and keep what it gives on disk."""
 
-import hashlib
 import json
-import os
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 
 from earmark import Model
 from earmark.audio import Recording
-from earmark.bundle import cache_folder, sha256
 from earmark.features import Floats
 from earmark.network import Outputs
-from earmark.parallel import map_ahead
 from earmark.schema import parse
 from earmark.windows import Window, cut_windows
+from earmark_train.caching import Shelf, whole_or_absent
+from earmark_train.each import Advance, for_each
 
-# Part of every key, so that a release that stores something else does not read these.
-FORMAT = 1
 VALUE_BYTES = 4
 
 
@@ -58,26 +52,18 @@ class Heard:
         return np.fromfile(self.file, "<f4", size, offset=first * self.width * VALUE_BYTES).reshape(-1, self.width)
 
 
-def hear_all(
-    paths: Sequence[Path], model: Model, outputs: Sequence[str], advance: Callable[[], object]
-) -> tuple[list[Heard], int]:
-    """Also return how many were in the cache, whose keys are the files' contents and all that the outputs depend on."""
+def hear_all(paths: Sequence[Path], model: Model, outputs: Sequence[str], advance: Advance) -> tuple[list[Heard], int]:
+    """Also return how many were in the cache."""
     manifest, network = model.manifest, model.network
     graphs = sorted((name, digest) for name, digest in manifest.files.items() if name != manifest.known_answer)
     encoders = [(encoder.file, encoder.longest) for encoder in network.encoders]
-    setting = (FORMAT, graphs, encoders, manifest.front_end, manifest.windowing, network.device, tuple(outputs))
-    folder = cache_folder() / "embeddings" / hashlib.sha256(repr(setting).encode()).hexdigest()[:16]
-    folder.mkdir(parents=True, exist_ok=True)
+    shelf = Shelf(graphs, encoders, manifest.front_end, manifest.windowing, network.device, tuple(outputs))
 
     def hear(path: Path) -> tuple[Heard, bool]:
-        values = folder / f"{sha256(path)[:32]}.f32"
-        cached = _read(values)
-        heard = cached or _write(values, _windows(path, model), outputs)
-        advance()
-        return heard, cached is not None
+        cached = _read(values := shelf.place(path))
+        return cached or _write(values, _windows(path, model), outputs), cached is not None
 
-    threads = model.options.thread_count
-    results = list(map_ahead(hear, paths, threads if threads > 1 else 0))
+    results = list(for_each(hear, paths, model.options.thread_count, advance))
     return [heard for heard, _ in results], sum(cached for _, cached in results)
 
 
@@ -96,23 +82,12 @@ def _read(values: Path) -> Heard | None:
 
 def _write(values: Path, windows: Iterator[tuple[Window, Outputs]], names: Sequence[str]) -> Heard:
     pieces, count, width = [], 0, 0
-    with _whole_or_absent(values) as file:
+    with whole_or_absent(values) as file:
         for window, outputs in windows:
             rows = np.atleast_2d(np.concatenate([outputs[name] for name in names], axis=-1))
             file.write(rows.astype("<f4").tobytes())
             pieces.append(Piece(window.start, len(window.samples), count, len(rows)))
             count, width = count + len(rows), rows.shape[1]
-    with _whole_or_absent(values.with_suffix(".json")) as file:
+    with whole_or_absent(values.with_suffix(".json")) as file:
         file.write(json.dumps({"width": width, "pieces": list(map(vars, pieces))}).encode())
     return Heard(str(values), width, tuple(pieces))
-
-
-@contextmanager
-def _whole_or_absent(path: Path) -> Iterator[IO[bytes]]:
-    handle, draft = tempfile.mkstemp(".partial", dir=path.parent)
-    try:
-        with os.fdopen(handle, "wb") as file:
-            yield file
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)

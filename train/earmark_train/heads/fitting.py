@@ -34,7 +34,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 def standardiser(rows: Floats) -> tuple[Floats, Floats]:
-    """A value that hardly varies is not blown up, as 8-bit rounding is then most of it."""
+    """The mean and the deviation. A value that never varies is only centred."""
     deviation = rows.std(axis=0)
     return rows.mean(axis=0), deviation + (deviation < 1e-6)
 

@@ -54,7 +54,7 @@ class _Crops:
         seconds = lesson.frame / lesson.manifest.front_end.sample_rate
         for index in indices:
             heard = lesson.heard[index]
-            whole = _targets(lesson.plan.dataset.items[index].marks, labels, heard.samples / lesson.frame, seconds)
+            whole = frame_targets(lesson.plan.dataset.items[index].marks, labels, heard.samples / lesson.frame, seconds)
             for piece in heard.pieces:
                 own = whole[piece.start // lesson.frame :][: piece.rows]
                 for first in range(0, len(own), CROP_TOKENS):
@@ -124,7 +124,7 @@ def _thresholds(trained: Trained, lesson: Lesson, indices: list[int]) -> tuple[f
     return tuple(best_threshold([tally.f1(label, TUNING_IOU) for tally in tallies]) for label in labels)
 
 
-def _targets(marks: tuple[Event, ...], labels: tuple[str, ...], frames: float, seconds: float) -> Floats:
+def frame_targets(marks: tuple[Event, ...], labels: tuple[str, ...], frames: float, seconds: float) -> Floats:
     """The share of each frame that each label covers."""
     targets = np.zeros((int(np.ceil(frames)), len(labels)), np.float32)
     for mark in sorted(marks, key=lambda mark: mark.end > mark.start):

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from earmark import OptionError
+from earmark_train.each import Advance, no_progress
 from earmark_train.errors import DataError, listed
 from earmark_train.heads.settings import RecipeName, Settings
-from earmark_train.heads.splits import Round, join_copies, make_rounds, require_separate_groups
+from earmark_train.heads.splits import Round, make_rounds
+from earmark_train.leaks import join_copies, require_separate_groups
 from earmark_train.survey import survey
 from earmark_train.tables.dataset import Dataset
 from earmark_train.tables.names import key_of
@@ -35,7 +37,7 @@ class Plan:
         return self.settings.target or "score"
 
 
-def make_plan(dataset: Dataset, settings: Settings, threads: int = 1) -> Plan:
+def make_plan(dataset: Dataset, settings: Settings, threads: int = 1, advance: Advance = no_progress) -> Plan:
     """Raise a DataError for whatever would make the run fail or its figures wrong."""
     recipe = _choose_recipe(dataset, settings)
     dataset, masked = _classes(dataset, settings, recipe)
@@ -43,7 +45,7 @@ def make_plan(dataset: Dataset, settings: Settings, threads: int = 1) -> Plan:
     dataset.require_files()
     require_separate_groups(dataset)
     _require_enough(dataset, recipe)
-    looks = survey([item.path for item in dataset.items], threads)
+    looks = survey([item.path for item in dataset.items], threads, advance)
     for item, look in zip(dataset.items, looks, strict=True):
         if late := [mark for mark in item.marks if mark.start > look.seconds + OVERRUN_SECONDS]:
             problem = f"an event starts at {late[0].start:g} s, but {item.path.name} lasts {look.seconds:.1f} s"

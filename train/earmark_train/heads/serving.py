@@ -34,7 +34,7 @@ def prepare(encoder: Model, plan: Plan, folder: Path) -> tuple[Bundle, int | Non
         shutil.copyfile(encoder.bundle.folder / name, folder / name)
     # The figures of the encoder's own heads say nothing of the new one.
     encoders = [replace(e, fidelity={name: v for name, v in e.fidelity.items() if "." not in name}) for e in encoders]
-    manifest = replace(source, encoders=tuple(encoders), heads=(), heads_graph=None, side_graph=None, quality={})
+    manifest = replace(source, encoders=tuple(encoders), heads=(), heads_graph=None, side_graph=None, files={})
     frame = None
     if plan.recipe == "locator":
         attach(folder, manifest, TOKENS, lambda tokens: tokens, None)

@@ -9,6 +9,7 @@ from earmark import Model, OptionError
 from earmark.bundle import BUILT_IN
 from earmark.manifest import Head
 from earmark_export.writing import check_replaceable, staged
+from earmark_train.each import Advance, no_progress
 from earmark_train.errors import listed
 from earmark_train.evaluation.evaluate import Question, judge
 from earmark_train.evaluation.results import Evaluation, Task
@@ -46,7 +47,7 @@ RECIPES = {
 }
 
 
-def train(plan: Plan, encoder: Model, output: Path, advance: Callable[[], object] = lambda: None) -> Evaluation:
+def train(plan: Plan, encoder: Model, output: Path, advance: Advance = no_progress) -> Evaluation:
     """`output` is written only if all goes well. `advance` is called as each recording has been heard."""
     check_replaceable(output)
     if encoder.bundle.folder.resolve().is_relative_to(output.resolve()) or output.resolve().is_relative_to(BUILT_IN):
@@ -70,8 +71,8 @@ def train(plan: Plan, encoder: Model, output: Path, advance: Callable[[], object
         evaluation = _measure(plan, predictions, trained.head, "events" if plan.dataset.timed else recipe.task)
         if len(plan.rounds) > 1:
             trained = learn(plan.shipped)
-        described = {"name": output.resolve().name, "verification": describe(plan, encoder.manifest.name)}
-        serving.finish(folder, replace(bundle.manifest, quality=evaluation.quality(), **described), trained)  # type: ignore[arg-type]
+        manifest = replace(bundle.manifest, name=output.resolve().name, quality=evaluation.quality())
+        serving.finish(folder, replace(manifest, verification=describe(plan, encoder.manifest.name)), trained)
         # The folder may have gained files of the user's meanwhile.
         check_replaceable(output)
     return evaluation
@@ -89,8 +90,8 @@ def describe(plan: Plan, encoder: str) -> str:
 
 def _measure(plan: Plan, predictions: dict[int, Prediction], head: Head, task: Task) -> Evaluation:
     indices, classes = sorted(predictions), plan.dataset.classes
-    held_out = replace(plan.dataset, items=[plan.dataset.items[index] for index in indices])
-    question = Question(task, only=tuple(classes), target=plan.target if task == "score" else None)
+    held_out = replace(plan.dataset, items=[plan.dataset.items[index] for index in indices], also_marked=tuple(classes))
+    question = Question(task, target=plan.target if task == "score" else None)
     evaluation = judge(held_out, [predictions[index] for index in indices], Vocabulary.of([head]), question, [head])
     if task != "score" and (absent := sorted(set(classes) - set(held_out.classes))):
         evaluation.notes.append(f"nothing was held out of {listed(absent)}")

@@ -3,7 +3,6 @@
 import csv
 import os
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import soundfile
 from earmark.parallel import map_ahead
 from earmark.writers.spreadsheet import as_text
 from earmark_export.writing import staged
+from earmark_train.each import Advance, no_progress
 from earmark_train.errors import DataError
 from earmark_train.evaluation.results import Cell
 from earmark_train.splicing.assembly import Part, Row, assemble
@@ -40,7 +40,7 @@ def write_corpus(
     settings: Settings,
     output: Path,
     threads: int = 1,
-    advance: Callable[[], object] = lambda: None,
+    advance: Advance = no_progress,
 ) -> None:
     """`sources` are the speech and the bursts. `output` appears only once it is whole."""
     require_empty(output)

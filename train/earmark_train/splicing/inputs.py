@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from earmark_train.errors import DataError, listed
-from earmark_train.heads.splits import join_copies, require_separate_groups
+from earmark_train.leaks import join_copies, require_separate_groups
+from earmark_train.splicing.planning import Planned
 from earmark_train.survey import survey
 from earmark_train.tables.dataset import Dataset
 
@@ -29,17 +30,22 @@ def checked(speech: Dataset, bursts: Dataset, threads: int = 1) -> tuple[Dataset
         if dataset.timed:
             raise DataError(f"{dataset.source} has times, and splicing takes whole clips; `label --clips` cuts them")
         dataset.require_files()
-    return _heard(speech, SHORTEST_SPEECH_SECONDS, threads), _heard(bursts, SHORTEST_BURST_SECONDS, threads, True)
-
-
-def _heard(dataset: Dataset, shortest: float, threads: int, joins_copies: bool = False) -> Dataset:
     # Folds are for cross-validation, and mean nothing here.
-    dataset = replace(dataset, items=[replace(item, fold="") for item in dataset.items])
-    require_separate_groups(dataset)
+    speech, bursts = (replace(each, items=[replace(item, fold="") for item in each.items]) for each in (speech, bursts))
+    require_separate_groups(speech)
+    require_separate_groups(bursts)
+    return speech, _heard(bursts, SHORTEST_BURST_SECONDS, threads)
+
+
+def check_speech(speech: Dataset, rows: list[Planned], threads: int = 1) -> None:
+    """Only the utterances that are used are opened, as they may be a few out of thousands of hours."""
+    used = {item.path: item for row in rows for item in (row.a, row.b)}
+    _heard(replace(speech, items=list(used.values())), SHORTEST_SPEECH_SECONDS, threads)
+
+
+def _heard(dataset: Dataset, shortest: float, threads: int) -> Dataset:
     looks = survey([item.path for item in dataset.items], threads)
     fit = [shortest <= look.seconds <= LONGEST_SECONDS and np.any(look.sketch) for look in looks]
     if odd := [item.path for item, fits in zip(dataset.items, fit, strict=True) if not fits]:
         raise DataError(f"these are silent, under {shortest:g} s or over {LONGEST_SECONDS:g} s long: {listed(odd)}")
-    joined = join_copies(dataset, looks)
-    # Joining the groups of speech would make two speakers one.
-    return joined if joins_copies else dataset
+    return join_copies(dataset, looks)

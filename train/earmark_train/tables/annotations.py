@@ -7,7 +7,9 @@ from pathlib import Path
 from earmark_train.errors import DataError
 from earmark_train.tables.table import FORMULA_GUARD, Table, parse_table, read_text
 
-AUDACITY_LINE = re.compile(r"\s*(-?[\d.,]+)\s*\t\s*(-?[\d.,]+) *(?:\t(.*))?")
+AUDACITY_LINE = re.compile(r" *(-?[\d.,][\d.,eE+-]*) *\t *(-?[\d.,][\d.,eE+-]*) *(?:\t(.*))?")
+# How many tiers a TextGrid has, and how many entries each tier: in its long form, or else in its short one.
+COUNTS = re.compile(r'size *= *(\d+)\s*$|<exists>\s+(\d+)|^"\w+Tier"\n.*\n\S+\n\S+\n(\d+)', re.MULTILINE)
 TIMED = ("start", "end", "label")
 
 
@@ -17,7 +19,7 @@ def read_table(path: Path) -> Table:
     lines = text.splitlines()
     first = next((line for line in lines if line.strip()), "")
     if "ooTextFile" in first:
-        return _textgrid(path)
+        return _textgrid(path, "\n".join(line.strip() for line in lines))
     # Audacity writes an empty file for a track with no labels.
     if AUDACITY_LINE.fullmatch(first) or (not first and path.suffix.lower() == ".txt"):
         return _audacity(lines, path)
@@ -64,13 +66,17 @@ def _raven(table: Table) -> Table:
     return replace(table, columns=columns, lines=[table.lines[row] for row in kept])
 
 
-def _textgrid(path: Path) -> Table:
+def _textgrid(path: Path, text: str) -> Table:
     """Every interval and point that has a text, from all tiers."""
     from praatio import textgrid
 
     try:
-        grid = textgrid.openTextgrid(str(path), False, reportingMode="silence", duplicateNamesMode="rename")
+        grid = textgrid.openTextgrid(str(path), True, reportingMode="silence", duplicateNamesMode="rename")
     except Exception as error:  # praatio lets through whatever its slicing of the text raises.
         raise DataError(f"{path} is not a whole TextGrid in UTF-8 or UTF-16: {error}") from error
-    entries = (entry for tier in grid.tiers for entry in tier.entries)
+    # praatio also takes a file that was cut short, so the counts that the file states are held against it.
+    stated = [int(count) for match in COUNTS.finditer(text) for count in match.groups() if count]
+    if stated != [len(grid.tiers), *(len(tier.entries) for tier in grid.tiers)]:
+        raise DataError(f"{path} is not a whole TextGrid: it has fewer tiers or intervals than it states")
+    entries = (entry for tier in grid.tiers for entry in tier.entries if entry[-1].strip())
     return _timed_table(path, [(1, repr(entry[0]), repr(entry[-2]), entry[-1].strip()) for entry in entries])

@@ -44,6 +44,8 @@ class Dataset:
     table: Table | None = None
     notes: tuple[str, ...] = ()
     has_sound: bool = True
+    # Classes that are marked in other rows of the same labels, so that their absence from these is known.
+    also_marked: tuple[str, ...] = ()
 
     @property
     def classes(self) -> list[str]:

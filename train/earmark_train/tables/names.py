@@ -36,7 +36,8 @@ SECONDS = re.compile(r"_?[(\[](s|sec|seconds)[)\]]$|_(s|sec|seconds)$")
 @lru_cache(maxsize=4096)
 def key_of(name: str) -> str:
     """The same for `Frustrated Groan` and `frustrated_groan`."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).translate(INVISIBLE).strip().casefold())
+    plain = unicodedata.normalize("NFKC", name).translate(INVISIBLE).strip().casefold()
+    return re.sub(r"[\s_-]+", "_", plain.removesuffix(".") or plain)
 
 
 def column_key(name: str) -> str:

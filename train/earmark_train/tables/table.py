@@ -17,6 +17,7 @@ LARGEST_BYTES = 500_000_000
 DELIMITERS = ",;\t|"
 MOST_TITLE_LINES = 50
 TOTALS = {"total", "totals", "sum", "mean", "average"}
+CODE_FENCE = re.compile(r"^```\w*(?=\r?$)", re.MULTILINE)
 # What earmark's own writers put before a cell that a spreadsheet would run.
 FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
 
@@ -65,7 +66,7 @@ def read_text(path: Path) -> str:
         if path.stat().st_size > LARGEST_BYTES:
             raise DataError(f"{path} is larger than the limit of {LARGEST_BYTES // 10**6} MB")
         data = path.read_bytes()
-        return data.decode(json.detect_encoding(data))
+        return CODE_FENCE.sub("", data.decode(json.detect_encoding(data)))
     except UnicodeDecodeError as error:
         raise DataError(f"{path} is not UTF-8 text; save it as CSV in UTF-8") from error
     except OSError as error:
@@ -101,7 +102,7 @@ def _find_header(lines: list[str], path: Path) -> tuple[int, str]:
 
     best = max(product(range(min(len(lines), MOST_TITLE_LINES)), DELIMITERS), key=known, default=None)
     if best is None or not known(best):
-        raise DataError(f"{path} has no header line with column names such as path and label")
+        raise DataError(f"{path} has no header line with column names such as path and label, nor Audacity's labels")
     return best
 
 

@@ -27,6 +27,7 @@ from earmark_export.writing import staged
 from earmark_quantize.graph import OPSET
 
 FILES = {STOCK_FLOAT: "model.onnx", STOCK_INT8: "model_quantized.onnx"}
+WASM_FILE = "model_quantized_attention.onnx"
 
 
 class Peers:
@@ -50,9 +51,9 @@ class Peers:
             features = features if self.model_type == AST else features.T
         return np.ascontiguousarray(features[np.newaxis])
 
-    def stock_int8(self) -> tuple[Path, str]:
+    def stock_int8_for_wasm(self) -> tuple[Path, str]:
         """Its file, and its input's name."""
-        path = self.folder / FILES[STOCK_INT8]
+        path = self.folder / WASM_FILE
         return path, onnx.load(path).graph.input[0].name
 
     def runners(self, threads: int) -> dict[str, Callable[[Floats], Floats]]:
@@ -101,14 +102,9 @@ class Peers:
             names = {AST: "AST", "whisper": "Whisper", "wavlm": "WavLM", "wav2vec2": "Wav2Vec2"}
             config = getattr(model_configs, f"{names[self.model_type]}OnnxConfig")(self.encoder.config)
             export(self.encoder, config.with_behavior("encoder") if self.model_type == "whisper" else config, path)
-        # optimum's own call, with only MatMul, per channel. Like optimum's, it rounds attention too, except in the
-        # waveform models, where that is slower.
-        rounds_attention = isinstance(self.graphs.manifest.front_end, LogMel)
-        quantize_dynamic(
-            path,
-            folder / FILES[STOCK_INT8],
-            op_types_to_quantize=["MatMul"],
-            per_channel=True,
-            weight_type=QuantType.QInt8,
-            extra_options={"MatMulConstBOnly": not rounds_attention},
-        )
+        # The best settings found: only MatMul, per channel. Rounding attention too is quicker on WebAssembly alone.
+        for file in (FILES[STOCK_INT8], WASM_FILE):
+            options = {"MatMulConstBOnly": file != WASM_FILE}
+            quantize_dynamic(
+                path, folder / file, ["MatMul"], per_channel=True, weight_type=QuantType.QInt8, extra_options=options
+            )

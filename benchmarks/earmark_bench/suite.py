@@ -137,7 +137,7 @@ class ModelBench:
 
         peer = None
         if self.peers and device == "wasm" and not self.model.namer:
-            peer = PeerGraph(*self.peers[0].stock_int8(), [self.peers[0].input(clip) for clip in clips])
+            peer = PeerGraph(*self.peers[0].stock_int8_for_wasm(), [self.peers[0].input(clip) for clip in clips])
         found = time_in_browser(
             self.folder, clips, backend="wasm" if device == "wasm" else "webgpu", threads=threads, repeats=1, peer=peer
         )

@@ -27,5 +27,7 @@ class Blueprint:
     # The same sums, with the stem's convolutions as products, which can run in 8 bits.
     stem_as_products: Callable[[], onnx.ModelProto] | None = None
     shortcuts: tuple[Shortcut, ...] = ()
+    # A tower whose full windows may be tried with merged tokens.
+    mergeable: PaddedTower | None = None
     # The upstream PyTorch encoder, which benchmarks compare with.
     original: object = None

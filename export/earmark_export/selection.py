@@ -11,7 +11,9 @@ from earmark.manifest import DeviceKind, Encoder
 from earmark_export.blueprint import Blueprint, Shortcut
 from earmark_export.collapse import Collapser, collapsed_graph
 from earmark_export.errors import FidelityError
+from earmark_export.merging import Merge, merged_graph
 from earmark_export.sounds import SAMPLE_RATE, Sounds, draw_clips
+from earmark_export.towers.padded import PaddedTower
 from earmark_quantize.attention import with_integer_attention
 from earmark_quantize.judge import Candidate, Judge, Verdict
 from earmark_quantize.plan import make_plan
@@ -19,8 +21,10 @@ from earmark_quantize.recipes import INT8, PER_TOKEN, RECIPES, WEIGHTS_ONLY, Rec
 from earmark_quantize.rewrite import quantize
 
 CALIBRATION_CLIPS = 10
+STEM = "+stem"
 # A user's clips differ less from each other than the judge's do, which makes the same error count for more.
 LEAST_SHORTCUT_COSINE = 0.98
+MERGES = (Merge(0.25, 0.8), Merge(0.34, 0.5), Merge(0.5, 0.4))
 # Attention is a large part of the time only in windows this long.
 LONG_WINDOW_FRAMES = 1000
 
@@ -35,15 +39,18 @@ class Selection:
         self.checking_clips = checking_clips
         self.framewise = any(head.frame for head in self.graphs.manifest.heads)
         self.window = self.graphs.manifest.windowing.length
+        self.stem_is_rounded = False
         log.info("calibrating")
         self.unfolded = blueprint.stem_as_products() if blueprint.stem_as_products else None
         calibration = draw_clips(sounds.fitting, CALIBRATION_CLIPS, self.window)
         self.plan = make_plan(self.unfolded or self.graphs.encoder, map(self.graphs.features, calibration))
-        self.judge = Judge(self.graphs, self._clips(checking_clips, self.window))
+        self.judge = Judge(self.graphs)
+        self.judge.add(self._clips(checking_clips, self.window))
 
     def general_encoders(self) -> list[Chosen]:
         """For windows of any length, with no approximation but rounding."""
         cpu = self.judge.first_faithful(self._general_candidates()) or self._with_more_clips()
+        self.stem_is_rounded = cpu.recipe.endswith(STEM)
         if cpu.recipe == WEIGHTS_ONLY.name:
             return [_chosen("cpu.onnx", ("cpu", "wasm", "gpu"), cpu)]
         halved = ("float16-weights", partial(quantize, self.graphs.encoder, {}, WEIGHTS_ONLY))
@@ -58,9 +65,18 @@ class Selection:
     def shortcut_encoders(self) -> Iterator[Chosen]:
         for index, shortcut in enumerate(self.blueprint.shortcuts):
             log.info("fitting a shortcut for clips of up to %g s", shortcut.longest / SAMPLE_RATE)
-            judge = Judge(self.graphs, self._clips(self.checking_clips, shortcut.longest), LEAST_SHORTCUT_COSINE)
+            judge = self.judge.for_clips_up_to(shortcut.longest, LEAST_SHORTCUT_COSINE)
+            judge.add(self._clips(max(self.checking_clips - len(judge.clips), 2), shortcut.longest))
             if verdict := judge.first_faithful(self._shortcut_candidates(shortcut)):
-                yield _chosen(f"short{index}.onnx", ("cpu", "wasm"), verdict, shortcut.longest)
+                yield _chosen(f"short{index}.onnx", ("cpu", "wasm"), verdict, shortcut.longest, approximate=True)
+        if tower := self.blueprint.mergeable:
+            judge = self.judge.for_clips_up_to(self.window, LEAST_SHORTCUT_COSINE)
+            if verdict := judge.first_faithful(self._merging_candidate(tower, merge) for merge in MERGES):
+                yield _chosen("merged.onnx", ("cpu", "wasm"), verdict, approximate=True)
+
+    def _merging_candidate(self, tower: PaddedTower, merge: Merge) -> Candidate:
+        name = f"{INT8.name}+merge{merge.share:.0%}"
+        return name, lambda: quantize(merged_graph(tower, merge, self.stem_is_rounded), self.plan, INT8)
 
     def _clips(self, count: int, longest: int, seed: int = 0) -> list[Floats]:
         # Events need room, so a model that finds them is judged on longer clips.
@@ -71,7 +87,7 @@ class Selection:
 
     def _general_candidates(self) -> Iterator[Candidate]:
         if self.unfolded:
-            yield self._candidate(self.unfolded, INT8, "+stem")
+            yield self._candidate(self.unfolded, INT8, STEM)
         for recipe in RECIPES:
             yield self._candidate(self.graphs.encoder, recipe)
 
@@ -103,6 +119,8 @@ class Selection:
             yield f"{PER_TOKEN.name}+collapse{stand_ins}", partial(build, stand_ins)
 
 
-def _chosen(file: str, devices: tuple[DeviceKind, ...], verdict: Verdict, longest: int | None = None) -> Chosen:
+def _chosen(
+    file: str, devices: tuple[DeviceKind, ...], verdict: Verdict, longest: int | None = None, approximate: bool = False
+) -> Chosen:
     figures = {name: round(value, 5) for name, value in verdict.figures.items()}
-    return Encoder(file, devices, verdict.recipe, longest is not None, longest, figures), verdict.graph
+    return Encoder(file, devices, verdict.recipe, approximate, longest, figures), verdict.graph

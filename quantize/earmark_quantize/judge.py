@@ -63,18 +63,26 @@ Candidate = tuple[str, Callable[[], onnx.ModelProto]]
 class Judge:
     """Holds clips that nothing was fitted to, and the float graph's answers to them."""
 
-    def __init__(self, graphs: Graphs, clips: Sequence[Floats], least_cosine: float = 0.0) -> None:
+    def __init__(self, graphs: Graphs, least_cosine: float = 0.0) -> None:
         """`least_cosine` can raise the bar, and never lowers it."""
         self.graphs, self.least_cosine = graphs, least_cosine
         self.clips: list[Floats] = []
         self.reference: list[Outputs] = []
         self.last_shortfalls: list[str] = []
-        self.add(clips)
 
     def add(self, clips: Sequence[Floats]) -> None:
         log.info("running the float graph on %d clips", len(clips))
         self.clips += clips
         self.reference += self.graphs.run(clips)
+
+    def for_clips_up_to(self, longest: int, least_cosine: float) -> "Judge":
+        """A judge with those of the clips that are short enough."""
+        judge = Judge(self.graphs, least_cosine)
+        for clip, outputs in zip(self.clips, self.reference, strict=True):
+            if len(clip) <= longest:
+                judge.clips.append(clip)
+                judge.reference.append(outputs)
+        return judge
 
     def first_faithful(self, candidates: Iterable[Candidate]) -> Verdict | None:
         """Candidates come fastest first, and are built only when their turn comes."""

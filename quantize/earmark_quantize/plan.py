@@ -90,13 +90,21 @@ def _try(matrix: Floats, bias: Floats, seen: Activations, signed: bool | None = 
 
     def trial(tokens: Floats) -> Trial:
         errors = exact - _rows(tokens) @ rounded_matrix
-        return Trial(float(errors.std(axis=0).mean()) / signal, bias + errors.mean(axis=0))
+        return Trial(float(errors.std(axis=0).mean()) / signal, bias + _steady_part(errors, len(tokens)))
 
     per_tensor = round_activations(seen.tokens, seen.lowest.min(2, keepdims=True), seen.highest.max(2, keepdims=True))
     peaks = token_peaks(seen.tokens, signed)
     level = seen.tokens / peaks
     per_token = round_activations(level, level.min((1, 2), keepdims=True), level.max((1, 2), keepdims=True)) * peaks
     return RoundedProduct(integers, scale, trial(seen.tokens), trial(per_tensor), trial(per_token), signed)
+
+
+def _steady_part(errors: Floats, clips: int) -> Floats:
+    """The mean error, less so far as the clips disagree on it: a chance offset would never average out."""
+    by_clip = errors.reshape(clips, -1, errors.shape[1]).mean(axis=1)
+    mean: Floats = by_clip.mean(axis=0)
+    chance = float(by_clip.var(axis=0).sum()) / max(clips - 1, 1)
+    return mean * max(1 - chance / (float(mean @ mean) + 1e-30), 0)
 
 
 def _rows(tokens: Floats) -> Floats:

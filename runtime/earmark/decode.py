@@ -21,8 +21,11 @@ BLOCK_SAMPLES = 65_536
 # A jump in the timestamps between these is lost or absent sound. A longer one is a new clock.
 SHORTEST_GAP_SECONDS = 0.06
 LONGEST_GAP_SECONDS = 600.0
+GAPLESS_FORMATS = ("flac", "ogg")
 # A playlist must not make FFmpeg open other files or the network.
 OPEN_OPTIONS = {"protocol_whitelist": "none"}
+# FFmpeg searches 32 packets of a WAV for disguised DTS, which takes longer than labelling a short clip.
+WAVE_OPTIONS = {"max_probe_packets": "1"}
 SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 File = str | os.PathLike[str] | BinaryIO
@@ -54,8 +57,10 @@ class Decoder:
                     raise AudioError("the file is empty")
                 truncated = lacks_its_end(file)
                 file.seek(0)
+                options = OPEN_OPTIONS | (WAVE_OPTIONS if file.read(12)[8:] == b"WAVE" else {})
+                file.seek(0)
                 source = _QuietSeeks(file)
-                with av.open(source, "r", container_options=OPEN_OPTIONS, metadata_errors="ignore") as container:
+                with av.open(source, "r", container_options=options, metadata_errors="ignore") as container:
                     yield from self._demux(container, truncated)
         except av.FFmpegError as error:
             raise AudioError("not an audio or video file, or too corrupt to open") from error
@@ -93,13 +98,14 @@ class Decoder:
                 if SHORTEST_GAP_SECONDS < gap < LONGEST_GAP_SECONDS:
                     yield from _silence(layout, round(gap * layout.sample_rate))
                     seconds += gap
+                    damaged |= container.format.name in GAPLESS_FORMATS
                 length = frame.samples / layout.sample_rate
                 clock, seconds = clock + gap + length, seconds + length
                 size = frame.samples * frame.format.bytes * (1 if frame.format.is_planar else layout.channels)
                 yield layout, [bytes(memoryview(plane)[:size]) for plane in frame.planes]
         truncated = truncated or ends_early(container, stream, last_packet_end)
         if not seconds:
-            raise AudioError("its audio is corrupt" if damaged or truncated else "it holds no samples")
+            raise AudioError("its audio is corrupt" if damaged or truncated else "no samples: empty or corrupt")
         if truncated:
             self.warning = f"truncated: only the first {seconds:.1f} s could be read"
         elif damaged:

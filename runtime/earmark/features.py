@@ -42,7 +42,7 @@ class LogMel:
     power_floor: float = 1e-10
     # Bands further than this below the window's peak are raised to it.
     range_db: float | None = 80.0
-    # If set, the window's peak is moved to 0 dB, by no more gain than this.
+    # If set, the window's mean is removed and its peak is moved to 0 dB, by no more gain than this.
     max_gain_db: float | None = None
     # The output is decibels * scale + offset.
     scale: float = 0.025
@@ -68,6 +68,9 @@ def featurize(samples: Floats, front_end: FrontEnd) -> Floats:
 
 def log_mel(samples: Floats, spec: LogMel) -> Floats:
     """The spectrogram of one window, as [frames, bands]."""
+    if spec.max_gain_db is not None:
+        # A microphone's constant offset must not be taken for the peak.
+        samples = samples - samples.mean()
     if spec.full_frames and spec.pad_value is None:
         samples = np.pad(samples, (0, spec.silent_tail))[: spec.full_frames * spec.frame_hop]
     decibels = 10 * np.log10(np.maximum(_mel_power(_frames(samples, spec), spec), spec.power_floor))

@@ -6,7 +6,8 @@ import numpy as np
 
 from earmark.batching import Batcher
 from earmark.bundle import Bundle
-from earmark.devices import Device, Session, open_session
+from earmark.devices import Device, Session, first_line, open_session
+from earmark.errors import BundleError, DeviceError, EarmarkError
 from earmark.features import Floats, LogMel, featurize
 from earmark.manifest import Encoder
 from earmark.windows import pad_window
@@ -34,8 +35,19 @@ class Network:
         samples = pad_window(samples, self.bundle.manifest.windowing)
         with self._turns:
             features, side = self.describe(samples)
-            outputs = self.encode(features, len(samples), exact) | side
-            return outputs | self.run_heads(outputs)
+            try:
+                outputs = self.encode(features, len(samples), exact) | side
+                outputs |= self.run_heads(outputs)
+            except (EarmarkError, MemoryError):
+                raise
+            except Exception as error:  # onnxruntime's errors share no narrower base.
+                failure = BundleError if self.device == "cpu" else DeviceError
+                raise failure(f"{self.bundle.folder} failed on {self.device}: {first_line(error)[:200]}") from error
+        for head in self.bundle.manifest.heads:
+            shape = outputs[head.name].shape if head.name in outputs else ()
+            if shape[bool(head.frame) :] != (len(head.labels),):
+                raise BundleError(f"{self.bundle.folder} is corrupt: its graphs do not fit head {head.name}")
+        return outputs
 
     def describe(self, samples: Floats) -> tuple[Floats, Outputs]:
         """The encoder's input, and the side graph's output."""

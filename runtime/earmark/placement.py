@@ -7,8 +7,8 @@ from typing import cast
 import numpy as np
 
 from earmark.bundle import Bundle
-from earmark.devices import CURES, GPUS, Device, first_line, why_absent
-from earmark.errors import DeviceError, EarmarkError, OptionError
+from earmark.devices import GPUS, Device, why_absent
+from earmark.errors import DeviceError, OptionError
 from earmark.known_answer import known_answer_error
 from earmark.network import Network
 from earmark.options import Options
@@ -47,16 +47,8 @@ def _on_cpu(bundle: Bundle, options: Options) -> Network:
 def _on_gpu(bundle: Bundle, device: Device, options: Options) -> Network:
     batch = SMALL_BUNDLE_BATCH if _is_small(bundle) else LARGE_BUNDLE_BATCH
     network = Network(bundle, device, options.thread_count, 2 * batch, options.exact)
-    try:
-        error = known_answer_error(network)
-    except EarmarkError:
-        raise
-    except Exception as problem:  # A driver can fail as late as the first run.
-        raise DeviceError(f"{device} failed: {CURES[device]} ({first_line(problem)[:200]})") from problem
-    if error > 1:
-        raise DeviceError(
-            f"{device} gets {bundle.manifest.name}'s known answer wrong: update the driver, or use the cpu"
-        )
+    if known_answer_error(network) > 1:
+        raise DeviceError(f"{device} gets the known answer of {bundle.manifest.name} wrong: update its driver")
     return network
 
 

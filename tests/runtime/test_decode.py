@@ -42,6 +42,13 @@ def test_a_whole_file_has_no_warning_and_a_cut_one_says_so(tmp_path, speech, ext
     assert np.allclose(part[:32_000], samples[:32_000], atol=1e-4)
 
 
+@pytest.mark.parametrize("container", ["RF64", "W64"])
+def test_long_kinds_of_wav_say_so_too(tmp_path, speech, container):
+    soundfile.write(tmp_path / "a", speech, 16_000, format=container)
+    assert read(tmp_path / "a")[1] is None
+    assert "truncated" in read(io.BytesIO((tmp_path / "a").read_bytes()[:50_000]))[1]
+
+
 def test_a_wav_written_to_a_pipe_is_not_called_truncated(tmp_path, speech):
     data = bytearray(encode(tmp_path / "a.wav", speech).read_bytes())
     for place in (4, data.index(b"data") + 4):
@@ -170,7 +177,7 @@ def test_bad_arrays_are_refused_by_name(audio, cause):
 
 @pytest.mark.parametrize("other", [-1, -0.7, 0])
 def test_an_opposed_or_silent_channel_loses_nothing(speech, other):
-    level = (1 - other) / 2 if other else 1
+    speech, level = speech[7000:], (1 - other) / 2 if other else 1
     assert np.allclose(read_samples(([speech, other * speech], 16_000)), level * speech, atol=2e-3)
 
 

@@ -208,6 +208,9 @@ def write_author_head(path, wavlm, full=False):
 def write_all(root, full=False):
     """A folder for `earmark export NAME --from`. Returns the PyTorch models."""
     voiceclap, classifier = write_voiceclap_family(root, full)
+    if full:
+        # Quicker, and the other encoders' outputs vary far more than this rounding.
+        torch.set_float32_matmul_precision("medium")
     wavlm = write_wavlm(root, full)
     return {
         "voiceclap": voiceclap,

@@ -30,7 +30,7 @@ SAMPLE_PARTS = [
     ("speech", f"{READING}-0930.wav"),
     ("cough", f"{SCRATCH}/Human/Cough-male.wav"),
     ("speech", f"{READING}-0890.wav"),
-    ("sneeze", f"{SCRATCH}/Human/Sneeze-male.wav"),
+    ("cough", f"{SCRATCH}/Human/Cough-female.wav"),
     ("laugh", f"{SCRATCH}/Human/Laugh-male1.wav"),
 ]
 SAMPLE_PAUSE_SECONDS = 0.5

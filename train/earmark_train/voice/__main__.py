@@ -3,6 +3,8 @@
 import logging
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -22,19 +24,19 @@ from earmark_train.voice import measure as reports
 from earmark_train.voice.blueprint import HEAD, voice_blueprint
 from earmark_train.voice.corpus import read_corpus
 from earmark_train.voice.network import VoiceNetwork
-from earmark_train.voice.thresholds import choose_thresholds
+from earmark_train.voice.thresholds import best_on_scenes, raise_until_quiet
 
-CHECKING_CLIPS = 1000
+CHECKING_CLIPS = 500
 
 Corpus = Annotated[Path, typer.Argument(help="The folder with clips.csv.", exists=True, file_okay=False)]
 app = typer.Typer(no_args_is_help=True, add_completion=False)
 
 
 @app.command()
-def fit(corpus: Corpus, checkpoint: Path, steps: int = training.STEPS, threads: int = 1) -> None:
+def fit(corpus: Corpus, checkpoint: Path, threads: int = 1) -> None:
     """Train, or go on training. One more core makes the scenes."""
     torch.set_num_threads(threads)
-    training.fit(read_corpus(corpus, "train"), checkpoint, steps)
+    training.fit(read_corpus(corpus, "train"), checkpoint)
 
 
 @app.command()
@@ -50,7 +52,8 @@ def bundle(corpus: Corpus, checkpoint: Path, output: Path = BUILT_IN / "voice") 
     if not np.allclose(graphs.run([clip])[0][HEAD.name], expected, atol=1e-2):
         raise MismatchError("the float graph does not match the PyTorch network")
 
-    blueprint = voice_blueprint(_tensors(checkpoint), choose_thresholds(graphs, validation))
+    with _float_model(checkpoint, best_on_scenes(graphs, validation)) as model:
+        blueprint = voice_blueprint(_tensors(checkpoint), raise_until_quiet(model, validation))
     sounds = Sounds.split([clip.samples for clip in validation if clip.kind != "rir"], "the validation groups")
     with staged(output) as folder:
         make_bundle(blueprint, sounds, folder, checking_clips=CHECKING_CLIPS)
@@ -70,9 +73,8 @@ def measure(
     if meetings:
         print(*reports.meetings_report(loaded, meetings), "", sep="\n")
     if checkpoint and (rule := loaded.heads[0].events):
-        with tempfile.TemporaryDirectory() as folder:
-            make_float_bundle(voice_blueprint(_tensors(checkpoint), list(rule.on)).graphs, Path(folder))
-            print(*reports.agreement_report(loaded, earmark.load(folder, device="cpu"), clips))
+        with _float_model(checkpoint, list(rule.on)) as float_model:
+            print(*reports.agreement_report(loaded, float_model, clips))
 
 
 @app.command()
@@ -85,6 +87,13 @@ def credits(corpus: Corpus) -> None:
     print("# Credits for the sounds that `voice` was trained on\n\nThe data sets are on [the model's page](voice.md).")
     for licence, names in sorted(authors.items()):
         print(f"\n## {licence}\n", *(f"- {name}" for name in sorted(names)), sep="\n")
+
+
+@contextmanager
+def _float_model(checkpoint: Path, thresholds: list[float]) -> Iterator[earmark.Model]:
+    with tempfile.TemporaryDirectory() as folder:
+        make_float_bundle(voice_blueprint(_tensors(checkpoint), thresholds).graphs, Path(folder))
+        yield earmark.load(folder, device="cpu")
 
 
 def _tensors(checkpoint: Path) -> Tensors:

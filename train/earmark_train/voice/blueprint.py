@@ -15,7 +15,7 @@ from earmark_quantize.judge import Graphs
 from earmark_train.voice import spec
 
 MERGE_GAP_FRAMES = 5
-MIN_LENGTH_FRAMES = 3
+MIN_LENGTH_FRAMES = 5
 OFF_RATIO = 0.5
 
 HEAD = Head("voice", tuple(spec.LABELS), tuple(spec.FAMILIES.values()), "sigmoid")

@@ -13,14 +13,17 @@ from torch.utils.data import DataLoader, Dataset
 from earmark.features import log_mel
 from earmark_train.voice.corpus import Clip
 from earmark_train.voice.network import VoiceNetwork
+from earmark_train.voice.plain_scenes import PlainSceneMaker
 from earmark_train.voice.scenes import SceneMaker
 from earmark_train.voice.spec import FRAME_SAMPLES, FRONT_END, WINDOW_FRAMES
 
 SEED = 2027
-STEPS = 7000
+MIXED_STEPS = 7000
+PLAIN_STEPS = 1000
 FRAMES_PER_BATCH = 24 * WINDOW_FRAMES
 SHORT_WINDOW_SHARE = 0.22
 LEARNING_RATE = 3e-4
+PLAIN_LEARNING_RATE = 8e-5
 WARM_UP_STEPS = 150
 DECAY_SHARE = 0.6
 STEPS_PER_CHECKPOINT = 200
@@ -42,8 +45,14 @@ class Batches(Dataset[tuple[torch.Tensor, torch.Tensor]]):
         return torch.from_numpy(features), torch.from_numpy(np.stack([scene.frame_targets() for scene in scenes]))
 
 
-def fit(clips: list[Clip], checkpoint: Path, steps: int = STEPS) -> None:
-    """Train up to `steps`, from `checkpoint` if it is there, and keep it up to date."""
+def fit(clips: list[Clip], checkpoint: Path) -> None:
+    """Train on mixed scenes, then on plainer ones. Go on from `checkpoint` if it is there, and keep it up to date."""
+    _fit_stage(SceneMaker, clips, checkpoint, range(MIXED_STEPS), LEARNING_RATE)
+    _fit_stage(PlainSceneMaker, clips, checkpoint, range(MIXED_STEPS, MIXED_STEPS + PLAIN_STEPS), PLAIN_LEARNING_RATE)
+
+
+def _fit_stage(maker: type[SceneMaker], clips: list[Clip], checkpoint: Path, stage: range, rate: float) -> None:
+    steps = stage.stop
     torch.manual_seed(SEED)
     network = VoiceNetwork.from_base_model().train()
     optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True)
@@ -53,11 +62,13 @@ def fit(clips: list[Clip], checkpoint: Path, steps: int = STEPS) -> None:
         network.load_state_dict(state["network"])
         optimizer.load_state_dict(state["optimizer"])
         done = state["step"]
+    if done >= steps:
+        return
 
-    batches = DataLoader(Batches(SceneMaker(clips)), batch_size=None, sampler=range(done, steps), num_workers=1)
+    batches = DataLoader(Batches(maker(clips)), batch_size=None, sampler=range(done, steps), num_workers=1)
     losses, started = [], time.monotonic()
     for step, (features, targets) in enumerate(batches, done + 1):
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * _schedule(step, steps)
+        optimizer.param_groups[0]["lr"] = rate * _schedule(step - stage.start, len(stage))
         with torch.autocast("cpu", torch.bfloat16):
             logits = network(features)
         loss = functional.binary_cross_entropy_with_logits(logits.float(), targets)

@@ -1,23 +1,59 @@
-"""Choose each label's threshold on scenes made from the validation groups."""
+"""Choose each label's threshold on the validation groups."""
+
+from collections import defaultdict
 
 import numpy as np
 
+from earmark import Model
 from earmark.features import Floats
 from earmark.scoring import activate
 from earmark.spans import SpanJoiner
 from earmark_quantize.judge import Graphs
+from earmark_train.activity import SAMPLE_RATE
+from earmark_train.effects import change_speed
 from earmark_train.voice.blueprint import HEAD, MIN_LENGTH_FRAMES, head_with
 from earmark_train.voice.corpus import Clip
-from earmark_train.voice.scenes import SceneMaker
-from earmark_train.voice.spec import FRAME_SAMPLES, LABELS, RUNNING_WINDOW_FRAMES
+from earmark_train.voice.scenes import BURST_SHARES, SceneMaker
+from earmark_train.voice.spec import BURSTS, FRAME_SAMPLES, LABELS, RUNNING_WINDOW_FRAMES
 
-SCENES = 3000
+SCENES = 2000
 CANDIDATES = np.arange(30, 91, 5) / 100
 # The F-score's beta. Real recordings have far fewer bursts than the scenes, so false ones count more.
 RECALL_WEIGHT = 0.8
+MOST_FALSE_BURSTS_AN_HOUR = 5
+# There is too little speech to count rare mistakes in, so it is heard at several speeds.
+SPEEDS = (0.9, 1.0, 1.1)
 
 
-def choose_thresholds(graphs: Graphs, validation: list[Clip], scene_count: int = SCENES) -> list[float]:
+def raise_until_quiet(model: Model, validation: list[Clip]) -> list[float]:
+    """Raise the model's thresholds until speech gives few bursts, each time where that loses the fewest real ones."""
+    assert model.heads[0].events
+    thresholds = dict(zip(LABELS, model.heads[0].events.on, strict=True))
+    speech = [change_speed(clip.samples, speed) for clip in validation if clip.kind == "speech" for speed in SPEEDS]
+    false = [event for samples in speech for event in model.label((samples, SAMPLE_RATE), only=BURSTS).events]
+    allowed = MOST_FALSE_BURSTS_AN_HOUR * sum(map(len, speech)) / SAMPLE_RATE / 3600
+    real = defaultdict(list)
+    for clip in validation:
+        if clip.kind == "burst":
+            events = model.label(clip.path, only=[clip.label]).events
+            real[clip.label].append(max((event.score for event in events), default=0))
+
+    def worth(step: tuple[str, float]) -> float:
+        label, threshold = step
+        silenced = sum(event.label == label and event.score <= threshold for event in false)
+        lost = sum(thresholds[label] < score <= threshold for score in real[label])
+        return silenced / (BURST_SHARES[label] * (lost + 1) / (len(real[label]) + 1))
+
+    while len(false) > allowed and (steps := [(b, float(t)) for b in BURSTS for t in CANDIDATES if t > thresholds[b]]):
+        label, threshold = max(steps, key=worth)
+        if not worth((label, threshold)):
+            break
+        thresholds[label] = threshold
+        false = [event for event in false if event.label != label or event.score > threshold]
+    return list(thresholds.values())
+
+
+def best_on_scenes(graphs: Graphs, validation: list[Clip], scene_count: int = SCENES) -> list[float]:
     maker, rng = SceneMaker(validation, songs=scene_count // 50 + 1), np.random.default_rng(1)
     scenes = [maker.make(RUNNING_WINDOW_FRAMES * FRAME_SAMPLES, rng) for _ in range(scene_count)]
     logits = [outputs[HEAD.name] for outputs in graphs.run([scene.samples for scene in scenes])]

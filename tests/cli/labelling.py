@@ -1,10 +1,12 @@
 """What the tests of the labelling commands share."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +61,9 @@ def records(*arguments, **options):
 
 def start(*arguments, **options):
     """Run a command in a process group of its own, as a shell would."""
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    # Tests that were started in the background have Ctrl-C ignored, and would pass that on.
+    reset = partial(signal.signal, signal.SIGINT, signal.SIG_DFL) if os.name == "posix" else None
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "preexec_fn": reset} | options
     return psutil.Popen([*COMMAND, *map(str, arguments)], start_new_session=True, **options)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import av
 import numpy as np
 
-from earmark.audio import Recording
+from earmark.audio import Audio, Recording
 from earmark.features import Floats, LogMel, log_mel
 from earmark.manifest import Windowing
 from earmark.windows import cut_windows, pad_window
@@ -32,13 +32,13 @@ COLOURS = np.array([(8, 6, 24), (70, 20, 110), (180, 55, 120), (250, 140, 90), (
 PALETTE = np.stack([np.interp(np.arange(256), np.linspace(0, 255, len(COLOURS)), c) for c in COLOURS.T], 1).astype("u1")
 
 
-def media_of(file: str) -> dict[str, Any]:
+def media_of(audio: Audio) -> dict[str, Any]:
     """`audio` and each of `tiles` are base64; a tile comes with the seconds that it covers."""
     sound, tiles = io.BytesIO(), []
     with av.open(sound, "w", "mp3", container_options={"fflags": "+bitexact"}) as container:
         stream: Any = container.add_stream("libmp3lame", RATE, {"compression_level": "7"}, layout="mono")
         stream.bit_rate = BITS_PER_SECOND
-        for start, samples in cut_windows(Recording(file, RATE), TILES):
+        for start, samples in cut_windows(Recording(audio, RATE), TILES):
             # Floats may be at the scale of integers.
             frame = av.AudioFrame.from_ndarray(samples[None] / max(float(np.abs(samples).max()), 1), "fltp", "mono")
             frame.sample_rate, frame.pts = RATE, start

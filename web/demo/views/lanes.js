@@ -8,6 +8,7 @@ import { eventButton } from "./events.js";
 /** @typedef {{start: number, span: number, width: number}} View */
 
 const FEWEST_LANES = 4;
+const MOST_LABELS_LISTED = 20;
 const MOST_LANES = 14;
 // Events that start closer than this share one button, which bounds how many there are.
 const CLOSEST_PIXELS = 7;
@@ -49,9 +50,12 @@ export class Lanes {
       }),
     );
     const unshown = [...byLabel.keys()].filter((label) => !labels.includes(label)).length;
+    const known = scene.legend.labels;
+    const vocabulary =
+      known.length <= MOST_LABELS_LISTED ? `This model knows only these labels: ${known.join(", ")}.` : "";
     byId("lanes-note").textContent = unshown
-      ? `The list of events below has ${counted(unshown, "weaker label")} too.`
-      : "";
+      ? `The list of events has ${counted(unshown, "weaker label")} too.`
+      : vocabulary;
   }
 
   /**

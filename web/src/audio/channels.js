@@ -68,14 +68,15 @@ export class Mixer {
   /** @param {Float32Array[]} block */
   #weigh(block) {
     const { covariance } = this;
-    const centred = block.map(lessItsMean);
+    const sums = block.map(sum);
     for (let a = 0; a < block.length; a++) {
       for (let b = 0; b <= a; b++) {
-        covariance[a][b] = covariance[a][b] * (1 - BLOCK_SECONDS / MEMORY_SECONDS) + dot(centred[a], centred[b]);
+        const centred = dot(block[a], block[b]) - (sums[a] * sums[b]) / block[a].length;
+        covariance[a][b] = covariance[a][b] * (1 - BLOCK_SECONDS / MEMORY_SECONDS) + centred;
         covariance[b][a] = covariance[a][b];
       }
     }
-    const power = covariance.map((row, index) => row[index]);
+    const power = covariance.map((row, index) => Math.max(row[index], 0));
     this.loudestPower = this.loudestPower.map((loudest, index) => Math.max(loudest, power[index]));
     const heard = this.loudestPower.map((own) => Number(own >= SILENT_POWER_RATIO * Math.max(...this.loudestPower)));
 
@@ -92,10 +93,8 @@ export class Mixer {
 }
 
 /** @param {Float32Array} channel */
-function lessItsMean(channel) {
-  let sum = 0;
-  for (let at = 0; at < channel.length; at++) sum += channel[at];
-  const centred = new Float32Array(channel.length);
-  for (let at = 0; at < channel.length; at++) centred[at] = channel[at] - sum / channel.length;
-  return centred;
+function sum(channel) {
+  let total = 0;
+  for (let at = 0; at < channel.length; at++) total += channel[at];
+  return total;
 }

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from earmark_web.bundles import bundle_files
-from earmark_web.chromium import chromium
-from earmark_web.scripts import build_scripts
-from earmark_web.server import serving
 from playwright.sync_api import Error as BrowserError
 
 from earmark.bundle import open_bundle
 from earmark.errors import DeviceError
 from earmark.features import Floats
+from earmark_web.bundles import bundle_files
+from earmark_web.chromium import chromium
+from earmark_web.scripts import build_scripts
+from earmark_web.server import serving
 
 WEBGPU_FLAGS = ("--enable-unsafe-webgpu", "--enable-gpu")
 

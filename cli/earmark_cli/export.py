@@ -48,7 +48,7 @@ def export(
 
     with plain_errors():
         settings = {"copies": tuple(copies or ()), "calibrate": calibrate, "prosody": prosody, "exact": exact}
-        folder = run_export(model, output, trust_remote_code, **settings)
+        folder = run_export(model, output, trust_remote_code, again=True, **settings)
         print(*describe(open_bundle(folder)), sep="\n")
 
 

@@ -104,23 +104,23 @@ class Collapser:
         graph.output("bias", start.score_bias, None)
         graph.output("rows", graph.Unsqueeze(start.rows, [0]), None, np.int64)
         clips = list(run_all(graph.model(), _inputs(self.features[:TRACED_CLIPS])))
-        nudges = []
+        rows = [clip["rows"].astype(np.int64) for clip in clips]
+        uses = (
+            np.bincount(np.concatenate(rows), minlength=len(stand_ins.places) + 1)[1:, None].clip(1).astype(np.float32)
+        )
+        nudges: list[Floats] = []
         for block, path in zip(self.tower.blocks, self.paths, strict=True):
             graph = Graph()
             tokens, bias = graph.input("tokens", [1, None, path.shape[1]]), graph.input("bias", [1, 1, None, None])
             graph.output("next", block(tokens, lambda _, bias=bias: bias), None)  # type: ignore[misc]
             results = [outputs["next"] for outputs in run_all(graph.model(), clips)]
-            totals, counts = np.zeros((len(stand_ins.places) + 1, path.shape[1]), np.float32), 0
-            for clip, result in zip(clips, results, strict=True):
-                totals[clip["rows"]] += result
-                counts += np.isin(np.arange(len(totals)), clip["rows"])[:, None]
-            nudges.append(
-                ((path[stand_ins.places] - totals[1:] / np.maximum(counts, 1)[1:]) * (counts[1:] > 0)).astype(
-                    np.float32
-                )
-            )
-            for clip, result in zip(clips, results, strict=True):
-                clip["tokens"] = result + _with_zero_row(nudges[-1])[clip["rows"]]
+            misses = np.zeros((len(stand_ins.places) + 1, path.shape[1]), np.float32)
+            wanted = _with_zero_row(path[stand_ins.places])
+            for own, result in zip(rows, results, strict=True):
+                misses[own] += wanted[own] - result
+            nudges.append(np.asarray(misses[1:] / uses, np.float32))
+            for clip, own, result in zip(clips, rows, results, strict=True):
+                clip["tokens"] = result + _with_zero_row(nudges[-1])[own]
         return replace(stand_ins, nudges=tuple(nudges))
 
 

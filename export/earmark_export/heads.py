@@ -79,7 +79,7 @@ class Stack:
         """Add the head to a graph, with what is affine folded into the Linear beside it."""
         steps: list[Callable[[Value], Value]] = []
         if self.standardise:
-            steps.append(Affine(1 / self.standardise[1], -self.standardise[0] / self.standardise[1]))
+            steps.append(Affine(np.reciprocal(self.standardise[1]), -self.standardise[0] / self.standardise[1]))
         for layer in self._in_order():
             step = partial(activate, name=layer) if isinstance(layer, str) else _graph_step(tensors_of(layer))
             last = steps[-1] if steps else None

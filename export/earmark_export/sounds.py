@@ -55,7 +55,7 @@ class Sounds:
                 samples = np.concatenate(list(islice(Recording(path, SAMPLE_RATE), MOST_BLOCKS_A_FILE)))
             except AudioError as error:
                 raise ExportError(f"{path}: {error}") from error
-            sources[hashlib.sha256(samples).digest()] = samples
+            sources[hashlib.sha256(samples.data).digest()] = samples
         if len(sources) < FEWEST_FILES:
             raise ExportError(f"{folder} has {len(sources)} different recordings; calibrating needs {FEWEST_FILES}")
         return cls.split(list(sources.values()), f"{len(sources)} of the user's recordings")
@@ -68,7 +68,7 @@ def draw_clips(sources: list[Floats], count: int, longest: int, shortest: int = 
     lengths = np.exp(rng.uniform(np.log(shortest), np.log(longest), count)).astype(int)
     lengths[0] = longest
     order = np.resize(rng.permutation(len(sources)), count)
-    clips = [_clip(sources, first, length, rng) for first, length in zip(order, lengths, strict=True)]
+    clips = [_clip(sources, int(first), length, rng) for first, length in zip(order, lengths, strict=True)]
     return [*clips[:-1], np.zeros_like(clips[-1])]
 
 
@@ -87,4 +87,4 @@ def _clip(sources: list[Floats], first: int, length: int, rng: Generator) -> Flo
 def _vary(source: Floats, longest: int, rng: Generator) -> Floats:
     positions = np.arange(0, len(source), rng.uniform(0.85, 1.18))
     start = rng.integers(max(len(positions) - longest, 0) + 1)
-    return np.interp(positions[start : start + longest], np.arange(len(source)), source).astype(np.float32)
+    return np.asarray(np.interp(positions[start : start + longest], np.arange(len(source)), source), np.float32)

@@ -1,6 +1,5 @@
 """The transformer block that Whisper, VoiceCLAP, AST, WavLM and wav2vec2 share."""
 
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -83,8 +82,8 @@ def mean_token(tokens: Value) -> Value:
 
 def weighted_mean(states: Sequence[Value], layer_weights: Floats) -> Value:
     """The mean over tokens and, by their weights, over layers."""
-    terms = [mean_token(state) * weight for state, weight in zip(states, layer_weights, strict=True)]
-    return reduce(operator.add, terms)
+    terms: list[Value] = [mean_token(state) * weight for state, weight in zip(states, layer_weights, strict=True)]
+    return reduce(Value.__add__, terms)
 
 
 def repeat_last_frame(features: Value, frames: Value | int) -> Value:

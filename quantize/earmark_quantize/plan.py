@@ -69,7 +69,9 @@ def _plan_product(product: Product, weights: Weights, seen: Activations) -> Roun
     if plain.per_token.noise < NOISE_WORTH_A_PASS:
         return plain
     spread = _spread(matrix, seen, 0)
-    balanced = replace(_try(matrix * spread[:, None], bias, seen.shifted(0, spread), plain.signed), factors=1 / spread)
+    balanced = replace(
+        _try(matrix * spread[:, None], bias, seen.shifted(0, spread), plain.signed), factors=np.reciprocal(spread)
+    )
     return balanced if balanced.per_token.noise * GAIN_WORTH_A_PASS < plain.per_token.noise else plain
 
 

@@ -25,7 +25,7 @@ def known_answer_error(network: Network) -> float:
     path = bundle.folder / bundle.manifest.known_answer
     try:
         answer = parse(KnownAnswer, json.loads(path.read_bytes()), "answer")
-        found = network.run(np.array(answer.samples, np.float32) / 32_768, exact=True)["embedding"]
+        found = network.run(np.array(answer.samples, np.float32) / np.float32(32_768), exact=True)["embedding"]
         error = float(np.linalg.norm(found - np.array(answer.embedding))) / answer.tolerance
     except (ValueError, ZeroDivisionError) as problem:
         raise BundleError(f"{path} is corrupt: {problem}") from problem

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import suppress
-from typing import cast
 
 import numpy as np
 
@@ -22,7 +21,7 @@ SMALL_BUNDLE_BATCH, LARGE_BUNDLE_BATCH = 16, 4
 
 def place(bundle: Bundle, options: Options) -> Network:
     if options.device in GPUS:
-        return _on_gpu(bundle, cast(Device, options.device), options)
+        return _on_gpu(bundle, options.device, options)
     if options.device not in ("auto", "cpu"):
         raise OptionError(f"there is no device {options.device!r}; choose auto, cpu, cuda or webgpu")
     networks = [_on_cpu(bundle, options)]

@@ -15,9 +15,9 @@ def activate(logits: Floats, head: Head) -> Floats:
         logits = logits.copy()
         logits[..., head.masked] = -np.inf
     if head.activation == "sigmoid":
-        scores: Floats = np.exp(-np.logaddexp(0, -logits))
-        return scores
-    scores = np.exp(logits - logits.max(axis=-1, keepdims=True))
+        on_their_own: Floats = np.exp(-np.logaddexp(0, -logits))
+        return on_their_own
+    scores: Floats = np.exp(logits - logits.max(axis=-1, keepdims=True))
     scores /= scores.sum(axis=-1, keepdims=True)
     return scores
 

@@ -20,7 +20,7 @@ def rms(samples: Floats) -> float:
 
 def change_speed(samples: Floats, speed: float) -> Floats:
     positions = np.arange(0, len(samples), speed)
-    return np.interp(positions, np.arange(len(samples)), samples).astype(np.float32)
+    return np.asarray(np.interp(positions, np.arange(len(samples)), samples), np.float32)
 
 
 def microphone(samples: Floats, rng: Generator, narrow_share: float) -> Floats:
@@ -75,4 +75,5 @@ def recorder(samples: Floats, rng: Generator) -> Floats:
     elif draw < 0.16:
         steps = rng.uniform(15, 127)
         samples = np.round(samples * steps) / steps
-    return samples * gain(rng.uniform(-45, 0))
+    levelled: Floats = samples * gain(rng.uniform(-45, 0))
+    return levelled

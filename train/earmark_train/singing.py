@@ -61,4 +61,5 @@ def _glottis(note_of_frame: NDArray[np.intp], rng: Generator) -> NDArray[np.floa
     half_phase = np.pi * np.cumsum(hz) / SAMPLE_RATE + 0.1
     harmonics = np.floor(SAMPLE_RATE / 2 / hz)
     pulses: NDArray[np.float64] = np.sin((2 * harmonics + 1) * half_phase) / np.sin(half_phase) - 1
-    return pulses / np.sqrt(2 * harmonics)
+    pulses /= np.sqrt(2 * harmonics)
+    return pulses

@@ -19,6 +19,7 @@ from earmark_export.errors import ExportError
 from earmark_export.heads import heads_graph
 from earmark_export.job import Job
 from earmark_export.models import encoders
+from earmark_export.sounds import SAMPLE_RATE
 from earmark_export.towers.wavlm import standardise_samples
 from earmark_export.transformer import repeat_last_frame
 from earmark_quantize.graph import OPSET, Graph, Value
@@ -59,10 +60,8 @@ def optimum_blueprint(job: Job, model: Any, extractor: Any, head: str) -> Bluepr
 
     if not isinstance(getattr(extractor, "do_normalize", None), bool) or extractor.feature_size != 1:
         raise ExportError(f"{job.name}'s {type(extractor).__name__} makes features that earmark cannot")
-    if extractor.sampling_rate != encoders.SAMPLE_RATE:
-        raise ExportError(
-            f"{job.name} hears {extractor.sampling_rate} Hz; only {encoders.SAMPLE_RATE} Hz models export"
-        )
+    if extractor.sampling_rate != SAMPLE_RATE:
+        raise ExportError(f"{job.name} hears {extractor.sampling_rate} Hz; only {SAMPLE_RATE} Hz models export")
     try:
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
             onnx_export_from_model(model, folder, opset=OPSET, task="audio-classification", do_validation=False)

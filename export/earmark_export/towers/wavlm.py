@@ -45,7 +45,7 @@ class WavLM:
         states = [tokens if pre_norm else norm(tokens)]
         for layer in layers:
             block = Block.read(layer, NAMES, config.num_attention_heads, config.layer_norm_eps, pre_norm)
-            states.append(block(states[-1], by_distance and partial(self._gated, by_distance, layer)))
+            states.append(block(states[-1], partial(self._gated, by_distance, layer) if by_distance else None))
         if pre_norm:
             states[-1] = norm(states[-1])
         mean = mean_token(states[-1]) if self.layer_weights is None else weighted_mean(states, self.layer_weights)

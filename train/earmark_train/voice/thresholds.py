@@ -87,8 +87,10 @@ def _f_scores(scores: Floats, truth: Floats, threshold: float) -> list[float]:
         flagged[frames, label] = True
     results = []
     for label in range(len(LABELS)):
-        precision = np.mean([truth[frames, label].max() > 0.5 for own, frames in found if own == label] or [0])
-        recall = np.mean([flagged[frames, label].any() for own, frames in real if own == label] or [0])
+        precision = np.mean(
+            [bool(truth[frames, label].max() > 0.5) for own, frames in found if own == label] or [False]
+        )
+        recall = np.mean([bool(flagged[frames, label].any()) for own, frames in real if own == label] or [False])
         weight = RECALL_WEIGHT**2
         results.append(float((1 + weight) * precision * recall / (weight * precision + recall + 1e-9)))
     return results

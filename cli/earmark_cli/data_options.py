@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from earmark_cli import loading
+
 if TYPE_CHECKING:
+    from earmark import Model
     from earmark_train.evaluation.paired import Comparison
     from earmark_train.evaluation.results import Evaluation
 
@@ -44,6 +47,14 @@ def split_names(lists: list[str] | None, known: list[str]) -> tuple[str, ...]:
     keys = set(map(key_of, known))
     names = (name for text in lists or () for name in ([text] if key_of(text) in keys else text.split(",")))
     return tuple(name.strip() for name in names if name.strip())
+
+
+def open_for_files(name: str, trust_remote_code: bool, threads: int, **options: Any) -> "Model":
+    """For throughput: several files share the cores."""
+    from earmark.placement import MOST_DEFAULT_STREAMS
+
+    streams = min(threads, MOST_DEFAULT_STREAMS)
+    return loading.open_model(name, trust_remote_code, threads=threads, streams=streams, **options)
 
 
 @contextmanager

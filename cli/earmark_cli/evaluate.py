@@ -95,8 +95,7 @@ def evaluate(
                 each.require_files()
 
         def opened(name: str) -> Model:
-            options = {"heads": head, "exact": exact, "device": device, "threads": count, "streams": count}
-            return loading.open_model(name, trust_remote_code, **options)
+            return data_options.open_for_files(name, trust_remote_code, count, heads=head, exact=exact, device=device)
 
         def measure(dataset: Dataset, name: str | None, file: Path | None) -> Evaluation:
             if file:

@@ -70,7 +70,7 @@ def splice(
         talk, sounds = checked(talk, sounds, count)
         kept = sounds.items
         if filter_model:
-            model = loading.open_model(filter_model, trust_remote_code, device=device, threads=count, streams=count)
+            model = data_options.open_for_files(filter_model, trust_remote_code, count, device=device)
             with data_options.counting("filtering", len(kept)) as advance:
                 kept = heard_in_family(sounds, model, advance)
         rng = np.random.default_rng(seed)

@@ -65,23 +65,13 @@ def train(
         data_options.check_report(report)
         dataset, count = read_dataset(data, audio), Options(threads=threads).thread_count
         masks, kept = (data_options.split_names(names, dataset.classes) for names in (mask, only))
+        folds = read_folds(fold or ())
         settings = Settings(
-            recipe,
-            target,
-            limits,
-            read_folds(fold or ()),
-            masks,
-            kept,
-            held_out,
-            cross_validate,
-            window,
-            hidden,
-            epochs,
-            seed,
+            recipe, target, limits, folds, masks, kept, held_out, cross_validate, window, hidden, epochs, seed
         )
         with data_options.counting("checking", len(dataset.items)) as advance:
             plan = make_plan(dataset, settings, count, advance)
-        model = loading.open_model(encoder, trust_remote_code, exact=exact, device=device, threads=count, streams=count)
+        model = data_options.open_for_files(encoder, trust_remote_code, count, exact=exact, device=device)
 
         from earmark_train.heads import training
 

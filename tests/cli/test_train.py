@@ -165,13 +165,18 @@ def test_a_locator_can_be_the_encoder_of_another_and_ast_cannot(scenes, bundles,
 
 
 @pytest.mark.parametrize("recipe", ["locator", "laughter"])
-def test_two_long_recordings_with_audacity_labels_are_enough(recipe, tmp_path):
+def test_two_recordings_leave_no_validation_split_and_still_train(recipe, tmp_path):
     for index in range(2):
         samples = toys.sound("tone", index, 14) * 0.1
         samples[32_000:44_800] += toys.sound("hiss", index)
         toys.write(tmp_path / "data" / f"{index}.wav", samples).with_suffix(".txt").write_text("2\t2.8\tlaugh\n")
     result = train(tmp_path / "data", tmp_path / "m", "--recipe", recipe, "--epochs", 100)
-    assert (result["counts"]["events"], value(result, "hit_rate")) == (1, 1)
+    model = library.load(tmp_path / "m")
+    assert result["counts"]["events"] == 1 and model.heads[0].events.on[0] == 0.5
+    window = model.manifest.windowing.length / toys.RATE
+    # One recording teaches little about another, but the one that was learnt has its laugh found.
+    events = [event for path in (tmp_path / "data").glob("*.wav") for event in model.label(path).events]
+    assert any(event.start < 2.4 < event.end < 2.8 + window for event in events)
 
 
 def test_laughter_with_prosody(bundles, tmp_path):

@@ -112,6 +112,11 @@ def test_a_worked_case_of_events():
     assert {(m.span, m.found) for m in result.mistakes} == {((50, 51), "cough 0.90"), ((30, 31), "missed")}
 
 
+def test_a_burst_under_another_name_is_one_confusion():
+    result = timed([(0, 1, "cough"), (5, 6, "cackle")], [(0, 1, "cackle"), (9, 10, "cough")])
+    assert result.confusion == {"cackle": {"(nothing)": 1}, "cough": {"cackle": 1}, "(nothing)": {"cough": 1}}
+
+
 def test_an_event_matches_once_and_at_exactly_the_ratio():
     assert values(timed([(0, 2, "cough")], [(0, 1, "cough"), (1, 2, "cough")]), "precision@0.5")[0] == 1 / 2
     assert values(timed([(0.1, 0.7, "cough")], [(0.4, 0.7, "cough")]), "f1@0.5")[0] == 1

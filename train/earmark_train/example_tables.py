@@ -11,7 +11,6 @@ from pathlib import Path
 from earmark_train.tables.annotations import read_table
 
 BURSTS = ("laugh", "cry", "sigh", "gasp", "scream", "groan", "grunt", "cough", "throat_clear", "hum")
-CLIPS_A_CLASS = 100
 LANGUAGES = {"librispeech": "en", "emodb": "de"}
 
 
@@ -20,12 +19,17 @@ def write_tables(audio: Path, output: Path) -> None:
     clips = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
     random.Random(0).shuffle(clips)
     short = [clip for clip in clips if clip["source"] == "emogator" and float(clip["seconds"]) < 3]
-    bursts = [clip for label in BURSTS for clip in [c for c in short if c["label"] == label][:CLIPS_A_CLASS]]
+    by_label = {label: [clip for clip in short if clip["label"] == label] for label in BURSTS}
+    bursts = [clip for own in by_label.values() for clip in own[:100]]
+    few = [clip for label, own in by_label.items() if label not in ("grunt", "throat_clear") for clip in own[:25]]
+    laughs = [clip for label, own in by_label.items() for clip in own[: 240 if label == "laugh" else 10]]
     speech = [clip | {"language": LANGUAGES[clip["source"]]} for clip in clips if clip["source"] in LANGUAGES]
     esc10 = [clip | {"fold": Path(clip["path"]).name[0]} for clip in clips if clip["source"] == "esc10"]
     output.mkdir(parents=True, exist_ok=True)
     for name, rows, kept in (
         ("bursts", bursts, ("label", "group", "split")),
+        ("few-bursts", few, ("label", "group")),
+        ("laughs", laughs, ("label", "group", "split")),
         ("speech", speech, ("language", "group", "split")),
         ("esc10", esc10, ("label", "group", "fold")),
     ):

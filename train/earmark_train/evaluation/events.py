@@ -83,27 +83,29 @@ def judge_events(
     strict = Tally([label for label in labels if vocabulary.has_word(label)], operator.eq, ious)
     family = Tally([label for label in labels if vocabulary.has_family(label)], cache(vocabulary.related), ious)
     confusion = {label: Counter[str]() for label in labels}
-    wrong, unmarked = [], Counter[str]()
+    wrong, unmarked, alarms, misses = [], set[str](), list[Mistake](), list[Mistake]()
     for item, timeline in zip(dataset.items, predictions, strict=True):
         events = [replace(event, label=spelling.get(key_of(event.label), event.label)) for event in timeline.events]
         unmarked.update(event.label for event in events if event.label not in labels)
         family.add(item.marks, events)
         missed, false = strict.add(item.marks, events)
         wrong.append(_confuse(item, events, vocabulary, confusion))
-        for event in false:
+        # One that lies on another burst is in that burst's row already.
+        on_burst, _ = Overlaps(false, item.marks).touching(lambda *pair: all(map(vocabulary.is_burst, pair)))
+        for event in compress(false, ~on_burst):
             confusion.setdefault(NOTHING, Counter())[event.label] += 1
-            result.mistakes.append(_mistake(item, event, f"no {event.label}", f"{event.label} {event.score:.2f}"))
-        # A long event that is missed is as bad as a sure one that is false.
-        misses = (replace(mark, score=min(mark.end - mark.start, 1.0)) for mark in missed)
-        result.mistakes += [_mistake(item, mark, mark.label, "missed") for mark in misses]
+        alarms += [_mistake(item, e, f"no {e.label}", f"{e.label} {e.score:.2f}", e.score) for e in false]
+        misses += [_mistake(item, mark, mark.label, "missed", mark.end - mark.start) for mark in missed]
+    # The surest false alarms and the longest misses, in turn.
+    for kind in (alarms, misses):
+        ranked = sorted(kind, key=lambda mistake: -mistake.weight)
+        result.mistakes += [replace(mistake, weight=-rank) for rank, mistake in enumerate(ranked)]
     add_coverage(result, confusion, vocabulary)
     if unmarked:
         result.notes.append(f"found, but not a class of the references: {', '.join(sorted(unmarked))}")
 
-    resampler, hours = (
-        Resampler([item.unit for item in dataset.items]),
-        np.array([t.duration for t in predictions]) / 3600,
-    )
+    resampler = Resampler([item.unit for item in dataset.items])
+    hours = np.array([timeline.duration for timeline in predictions]) / 3600
     result.counts = {
         "recordings": len(predictions),
         "groups": resampler.count,
@@ -169,5 +171,5 @@ def _confuse(
     return wrong, tries
 
 
-def _mistake(item: Item, event: Event, expected: str, found: str) -> Mistake:
-    return Mistake(item.path, expected, found, event.score, (event.start, event.end))
+def _mistake(item: Item, event: Event, expected: str, found: str, weight: float) -> Mistake:
+    return Mistake(item.path, expected, found, weight, (event.start, event.end))

@@ -115,7 +115,7 @@ def _mistake(mistake: Mistake) -> str:
     samples = _excerpt(mistake.path, first, min(end + CONTEXT_SECONDS, first + LONGEST_EXCERPT_SECONDS))
     if not len(samples):
         return f"<figure>{caption}<p>The sound is not at hand.</p></figure>"
-    media, seconds = media_of((samples, RATE)), len(samples) / RATE  # type: ignore[arg-type, unused-ignore]
+    media, seconds = media_of((samples, RATE)), len(samples) / RATE
     left, right = (start - first) / seconds, max(1 - (end - first) / seconds, 0)
     box = f'<i style="left:{left:.1%};right:{right:.1%}"></i>' if mistake.span else ""
     picture = (

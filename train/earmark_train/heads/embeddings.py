@@ -12,6 +12,7 @@ from earmark import Model
 from earmark.audio import Recording
 from earmark.features import Floats
 from earmark.network import Outputs
+from earmark.parallel import map_ahead
 from earmark.schema import parse
 from earmark.windows import Window, cut_windows
 from earmark_train.caching import Shelf, whole_or_absent
@@ -68,8 +69,10 @@ def hear_all(paths: Sequence[Path], model: Model, outputs: Sequence[str], advanc
 
 
 def _windows(path: Path, model: Model) -> Iterator[tuple[Window, Outputs]]:
-    for window in cut_windows(Recording(path, model.sample_rate), model.manifest.windowing):
-        yield window, model.network.run(window.samples)
+    """The windows of a long recording share the cores too, as there may be fewer recordings than cores."""
+    windows = cut_windows(Recording(path, model.sample_rate), model.manifest.windowing)
+    workers = model.network.streams if model.options.thread_count > 1 else 0
+    return map_ahead(lambda window: (window, model.network.run(window.samples)), windows, workers)
 
 
 def _read(values: Path) -> Heard | None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle
+from itertools import cycle, product
 from typing import TypeVar
 
 import numpy as np
@@ -39,18 +39,12 @@ def with_splits(speech: list[Item], bursts: list[Item], rng: Generator) -> tuple
             break
         dealt_speech = _dealt(speech, [(item.language,) for item in speech], names, rng)
         dealt_bursts = _dealt(bursts, [item.labels for item in bursts], names, rng)
-        have = {(item.split, item.language) for item in dealt_speech}
-        lacking = [
-            (split, language) for split in sorted({b.split for b in dealt_bursts}) for language in sorted(languages)
-        ]
-        if not (lacking := [pair for pair in lacking if pair not in have]):
+        needed = set(product({item.split for item in dealt_bursts}, languages))
+        if not (lacking := needed - {(item.split, item.language) for item in dealt_speech}):
             return dealt_speech, dealt_bursts
-    split, language = lacking[0]
-    raise DataError(
-        f"the split {split} has bursts and no {language} speaker; add one, or remove the column `split`".replace(
-            "  ", " "
-        )
-    )
+    split, language = min(lacking)
+    speaker = f"{language} speaker".strip()
+    raise DataError(f"the split {split} has bursts and no {speaker}; add one, or remove the column `split`")
 
 
 def plan_rows(speech: list[Item], bursts: list[Item], settings: Settings, rng: Generator) -> list[Planned]:

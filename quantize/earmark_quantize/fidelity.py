@@ -52,9 +52,9 @@ def shortfalls(figures: Figures, least_cosine: float = 0.0) -> list[str]:
     for name, value in figures.items():
         figure = name.rpartition(".")[2]
         if figure in at_least and not value >= at_least[figure]:
-            missed.append(f"{name} {value:.3f} < {at_least[figure]}")
+            missed.append(f"{name} {value:.4f} < {at_least[figure]}")
         if figure in AT_MOST and not value <= AT_MOST[figure]:
-            missed.append(f"{name} {value:.3f} > {AT_MOST[figure]}")
+            missed.append(f"{name} {value:.4f} > {AT_MOST[figure]}")
     return missed
 
 

@@ -93,7 +93,7 @@ def test_only_clear_leads_count_for_the_top_label():
     head = Head("h", ("a", "b"), ("a", "b"), "softmax")
     figures = figures_of(head, [[0, 1], [0, 1], [3, 0]], [[0.01, 0], [2, 0], [3, 0]])
     assert (figures["h.top_label"], figures["h.clear_clips"]) == (0.5, 2)
-    assert shortfalls(figures) == ["h.top_label 0.500 < 0.97"]
+    assert shortfalls(figures) == ["h.top_label 0.5000 < 0.97"]
 
 
 def test_scores_and_frames_have_their_own_bars():

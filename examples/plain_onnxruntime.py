@@ -38,7 +38,7 @@ def scores(bundle: Path, path: str) -> dict[str, float]:
 
     # A model with no front-end graph reads the samples themselves.
     values = {"samples": samples[None], "features": samples[None]}
-    encoder = next(e["file"] for e in manifest["encoders"] if "cpu" in e["devices"] and e["longest"] is None)
+    encoder = next(e["file"] for e in manifest["encoders"] if "cpu" in e["devices"] and not e["approximate"])
     for graph in filter(None, [manifest["front_end_graph"], encoder, manifest["side_graph"], manifest["heads_graph"]]):
         values = run(bundle / graph, values)
 

@@ -87,7 +87,9 @@ class Selection:
 
     def _general_candidates(self) -> Iterator[Candidate]:
         if self.unfolded:
-            yield self._candidate(self.unfolded, INT8, STEM)
+            # A waveform's quiet moments are brought up to level after the stem, and their rounding errors with them.
+            on_waveform = not isinstance(self.graphs.manifest.front_end, LogMel)
+            yield self._candidate(self.unfolded, PER_TOKEN if on_waveform else INT8, STEM)
         for recipe in RECIPES:
             yield self._candidate(self.graphs.encoder, recipe)
 

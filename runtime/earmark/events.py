@@ -21,7 +21,7 @@ def with_threshold(head: Head, threshold: float | None) -> Head:
     if threshold is None or head.events is None:
         return head
     pairs = zip(head.events.on, head.events.off, strict=True)
-    off = tuple(max(threshold * off / on, 1e-30) for on, off in pairs)
+    off = tuple(max(threshold * (off / on), 1e-30) for on, off in pairs)
     return replace(head, events=replace(head.events, on=(max(threshold, 1e-30),) * len(off), off=off))
 
 

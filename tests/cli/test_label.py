@@ -35,7 +35,8 @@ def names(*arguments, **options):
 def test_table_jsonl_and_csv_hold_the_events_of_the_library():
     events = [event_record(event) for event in library.load().label(SAMPLE).events]
     assert len(events) > 4
-    assert records("label", SAMPLE) == [{"file": str(SAMPLE), "duration": 18.14, "events": events}]
+    duration = round(soundfile.info(SAMPLE).duration, 3)
+    assert records("label", SAMPLE) == [{"file": str(SAMPLE), "duration": duration, "events": events}]
     rows = list(csv.DictReader(io.StringIO(earmark("label", SAMPLE, "-f", "csv").stdout)))
     assert rows == [{"file": str(SAMPLE)} | {key: str(value) for key, value in event.items()} for event in events]
     result = earmark("label", SAMPLE)

@@ -130,7 +130,7 @@ def test_the_fastest_recipe_that_passes_is_kept_and_none_is_an_error(quick, tmp_
     }
     assert figures["cpu"] < figures["gpu"]
     monkeypatch.setitem(fidelity.AT_LEAST, "centred_cosine", (figures["cpu"] + 9 * figures["gpu"]) / 10)
-    assert read_manifest(export("wavlm", settings=quick)).encoders[0].recipe != "int8+stem"
+    assert read_manifest(export("wavlm", settings=quick)).encoders[0].recipe != "int8-per-token+stem"
     monkeypatch.setitem(fidelity.AT_LEAST, "centred_cosine", 1.0)
     with pytest.raises(FidelityError, match="centred_cosine"):
         export("wavlm", tmp_path / "never", quick)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import onnx
@@ -14,7 +15,7 @@ from earmark_export.errors import FidelityError
 from earmark_export.merging import Merge, merged_graph
 from earmark_export.sounds import SAMPLE_RATE, Sounds, draw_clips
 from earmark_export.towers.padded import PaddedTower
-from earmark_quantize.attention import with_integer_attention
+from earmark_quantize.attention import with_integer_attention, with_plain_attention
 from earmark_quantize.judge import Candidate, Judge, Verdict
 from earmark_quantize.plan import make_plan
 from earmark_quantize.recipes import INT8, PER_TOKEN, RECIPES, WEIGHTS_ONLY, Recipe
@@ -52,7 +53,7 @@ class Selection:
         cpu = self.judge.first_faithful(self._general_candidates()) or self._with_more_clips()
         self.stem_is_rounded = cpu.recipe.endswith(STEM)
         if cpu.recipe == WEIGHTS_ONLY.name:
-            return [_chosen("cpu.onnx", ("cpu", "wasm", "gpu"), cpu)]
+            return [_chosen("cpu.onnx", ("cpu", "wasm"), cpu), _for_gpus(cpu)]
         halved = ("float16-weights", partial(quantize, self.graphs.encoder, {}, WEIGHTS_ONLY))
         gpu = self.judge.first_faithful([self._candidate(self.graphs.encoder, WEIGHTS_ONLY), halved])
         gpu = gpu or self._with_more_clips()
@@ -60,7 +61,7 @@ class Selection:
             on_processors = [_chosen("cpu.onnx", ("cpu",), cpu), _chosen("wasm.onnx", ("wasm",), wasm)]
         else:
             on_processors = [_chosen("cpu.onnx", ("cpu", "wasm"), cpu)]
-        return [*on_processors, _chosen("gpu.onnx", ("gpu",), gpu)]
+        return [*on_processors, _for_gpus(gpu)]
 
     def shortcut_encoders(self) -> Iterator[Chosen]:
         for index, shortcut in enumerate(self.blueprint.shortcuts):
@@ -119,6 +120,11 @@ class Selection:
 
         for stand_ins in shortcut.stand_ins:
             yield f"{PER_TOKEN.name}+collapse{stand_ins}", partial(build, stand_ins)
+
+
+def _for_gpus(verdict: Verdict) -> Chosen:
+    """The same sums, so the verdict holds."""
+    return _chosen("gpu.onnx", ("gpu",), replace(verdict, graph=with_plain_attention(verdict.graph)))
 
 
 def _chosen(

@@ -1,4 +1,6 @@
-"""Attention in 8 bits. It gains nothing on a CPU, but a third of its time on WebAssembly."""
+"""Other ways to write the fused attention operator, for the devices that need them."""
+
+from collections.abc import Callable
 
 import numpy as np
 import onnx
@@ -8,13 +10,23 @@ from earmark_quantize.products import attributes
 
 
 def with_integer_attention(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Attention with a bias on its scores is left as it is."""
+    """It gains nothing on a CPU, but a third of its time on WebAssembly. Attention with a bias is left as it is."""
+    return _replace_attention(model, _attend_in_integers, with_bias=False)
+
+
+def with_plain_attention(model: onnx.ModelProto) -> onnx.ModelProto:
+    """For GPUs: WebGPU's fused kernel is wrong on adapters whose subgroups have fewer than 16 lanes."""
+    return _replace_attention(model, _attend_plainly, with_bias=True)
+
+
+def _replace_attention(model: onnx.ModelProto, attend: Callable[..., Value], with_bias: bool) -> onnx.ModelProto:
     graph = Graph("attention_")
     for node in model.graph.node:
-        if node.op_type == "MultiHeadAttention" and len(node.input) == 3:
+        if node.op_type == "MultiHeadAttention" and (with_bias or len(node.input) == 3):
             heads = attributes(node)["num_heads"]
             assert isinstance(heads, int)
-            _attend(*(Value(graph, name).reshape(0, 0, heads, -1) for name in node.input))
+            parts = [Value(graph, name).reshape(0, 0, heads, -1) for name in node.input[:3]]
+            attend(*parts, *(Value(graph, name) for name in node.input[5:])).transpose(0, 2, 1, 3).reshape(0, 0, -1)
             graph.proto.node[-1].output[0] = node.output[0]
         else:
             graph.proto.node.append(node)
@@ -26,7 +38,14 @@ def with_integer_attention(model: onnx.ModelProto) -> onnx.ModelProto:
     return result
 
 
-def _attend(query: Value, key: Value, value: Value) -> Value:
+def _attend_plainly(query: Value, key: Value, value: Value, bias: Value | None = None) -> Value:
+    graph = query.graph
+    scaled = query / graph.Sqrt(query.size(3).cast(np.float32))
+    scores = scaled.transpose(0, 2, 1, 3) @ key.transpose(0, 2, 3, 1)
+    return graph.Softmax(scores + bias if bias else scores, axis=-1) @ value.transpose(0, 2, 1, 3)
+
+
+def _attend_in_integers(query: Value, key: Value, value: Value) -> Value:
     """Each is [batch, tokens, heads, width]. Both sides of each product are unsigned, so no sum saturates."""
     graph = query.graph
 
@@ -43,5 +62,4 @@ def _attend(query: Value, key: Value, value: Value) -> Value:
     v, v_step, v_zero = rounded(value.transpose(0, 2, 1, 3))
     with_ones = graph.Concat(v, graph.Expand(np.uint8(255), graph.Shape(v.slice(3, 0, 1))), axis=3)
     sums = graph.MatMulIntegerToFloat(weights, with_ones, 1.0, 1.0, np.uint8(0), np.uint8(0))
-    mixed = (sums.slice(3, 0, -1) / sums.slice(3, -1) * 255.0 - v_zero.cast(np.float32)) * v_step
-    return mixed.transpose(0, 2, 1, 3).reshape(0, 0, -1)
+    return (sums.slice(3, 0, -1) / sums.slice(3, -1) * 255.0 - v_zero.cast(np.float32)) * v_step

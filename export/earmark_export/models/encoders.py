@@ -34,7 +34,9 @@ def bare_manifest(job: Job, front_end: FrontEnd, windowing: Windowing) -> Manife
 
 def shortcuts(tower: PaddedTower, window: int, longest: int, stand_ins: tuple[int, ...]) -> tuple[Shortcut, ...]:
     """None where there is too little padding to gain from."""
-    counts = tuple(count for count in stand_ins if count < len(tower.positions) / 2)
+    length, width = tower.positions.shape
+    # In a narrow model, the nudges of more stand-ins would take the graph past 35% of the float size.
+    counts = tuple(count for count in stand_ins if count < length / 2 and count <= max(1.5 * width, 448))
     return (Shortcut(tower, longest, counts),) if counts and longest <= window / 2 else ()
 
 

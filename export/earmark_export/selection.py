@@ -73,7 +73,8 @@ class Selection:
         if tower := self.blueprint.mergeable:
             judge = self.judge.for_clips_up_to(self.window, LEAST_SHORTCUT_COSINE)
             if verdict := judge.first_faithful(self._merging_candidate(tower, merge) for merge in MERGES):
-                yield _chosen("merged.onnx", ("cpu", "wasm"), verdict, approximate=True)
+                # On a CPU it gains a seventh, which is not worth its error on clips that are much alike.
+                yield _chosen("merged.onnx", ("wasm",), verdict, approximate=True)
 
     def _merging_candidate(self, tower: PaddedTower, merge: Merge) -> Candidate:
         name = f"{INT8.name}+merge{merge.share:.0%}"

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# The stand-ins are trained as the tests run, and sums in another order would give other weights.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 ROOT = Path(__file__).parents[1]
 # Enough to run every path; the bar itself is the same.
 CHECKING_CLIPS = 16

@@ -77,12 +77,13 @@ def test_ast_scores_on_their_own_or_shared(bundles, sample):
 @pytest.mark.parametrize("start", [9, 25, 38], ids=["across an edge", "at 25 s", "in the last part"])
 def test_ast_hears_all_of_a_long_recording(bundles, start):
     model, recording = earmark.load(bundles["ast"]), np.zeros(42 * 16_000, np.float32)
-    quiet = {score.label: score.score for score in model.classify((recording[:163_840], 16_000)).scores}
+    # The last window is partly padding, which this stand-in tells from silence.
+    silences = [model.classify((recording[:length], 16_000)).scores for length in (163_840, len(recording) - 573_440)]
+    quiet = {score.label: score.score for score in sorted(silences[0] + silences[1], key=lambda score: score.score)}
     recording[start * 16_000 :][:64_000] = np.concatenate([each for each, _ in lessons.sources()])[:64_000]
     heard = max(model.classify((recording, 16_000)).scores, key=lambda score: score.score / quiet[score.label])
-    label, threshold = heard.label, (heard.score + quiet[heard.label]) / 2
-    # The last window is partly padding, which this stand-in may also tell from silence.
-    event = model.label((recording, 16_000), only=[label], threshold=threshold).events[0]
+    threshold = (heard.score + quiet[heard.label]) / 2
+    (event,) = model.label((recording, 16_000), only=[heard.label], threshold=threshold).events
     assert start - 10.24 <= event.start < start + 4 and start < event.end <= start + 14.24
 
 

@@ -15,7 +15,7 @@ import onnx
 import torch
 
 from earmark.bundle import cache_folder
-from earmark.features import Floats, LogMel
+from earmark.features import Floats, LogMel, pad_frames
 from earmark.onnx_runtime import onnxruntime
 from earmark_bench.rows import PYTORCH, STOCK_FLOAT, STOCK_INT8
 from earmark_export.blueprint import Blueprint
@@ -47,7 +47,7 @@ class Peers:
         """With a batch axis, padded and laid out as the stock model takes it."""
         features, front_end = self.graphs.features(window), self.graphs.manifest.front_end
         if isinstance(front_end, LogMel) and front_end.full_frames:
-            features = np.pad(features, ((0, front_end.full_frames - len(features)), (0, 0)), "edge")
+            features = pad_frames(features, front_end.full_frames)
             features = features if self.model_type == AST else features.T
         return np.ascontiguousarray(features[np.newaxis])
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from earmark.features import Floats
+from earmark.features import Floats, pad_frames
 from earmark.network import Outputs
 from earmark.scoring import activate
 from earmark_export.blueprint import Blueprint
@@ -65,7 +65,7 @@ class Upstream:
         for name in self.answers[0]:
             found, expected = [each[name] for each in outputs], [each[name] for each in self.answers]
             if name == "features":
-                found = [_repeat_last(own, len(other)) for own, other in zip(found, expected, strict=True)]
+                found = [pad_frames(own, len(other)) for own, other in zip(found, expected, strict=True)]
             elif name in frames:
                 counts = [-(-len(clip) // frames[name]) for clip in self.clips]
                 found, expected = ([a[:n] for a, n in zip(side, counts, strict=True)] for side in (found, expected))
@@ -76,10 +76,6 @@ class Upstream:
         # A wrong front end explains all that follows it.
         worst = "features" if errors.get("features", 0) > LARGEST_ERROR else max(errors, key=errors.__getitem__)
         return errors[worst], centred, "the front end" if worst == "features" else worst
-
-
-def _repeat_last(features: Floats, length: int) -> Floats:
-    return features[np.minimum(np.arange(length), len(features) - 1)] if features.ndim == 2 else features
 
 
 def _relative(found: Sequence[Floats], expected: Sequence[Floats]) -> float:

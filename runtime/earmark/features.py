@@ -86,6 +86,11 @@ def log_mel(samples: Floats, spec: LogMel) -> Floats:
     return features[: spec.full_frames]
 
 
+def pad_frames(features: Floats, frames: int) -> Floats:
+    """As a model of fixed length hears them: the last frame is the padding's, and is repeated."""
+    return features[np.minimum(np.arange(frames), len(features) - 1)]
+
+
 def shape_frames(frames: Floats, spec: LogMel) -> Floats:
     """What happens to each frame before its Fourier transform. It is linear."""
     if spec.remove_mean:

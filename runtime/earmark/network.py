@@ -8,7 +8,7 @@ from earmark.batching import Batcher
 from earmark.bundle import Bundle
 from earmark.devices import Device, Session, first_line, open_session
 from earmark.errors import BundleError, DeviceError, EarmarkError
-from earmark.features import Floats, LogMel, featurize
+from earmark.features import Floats, LogMel, featurize, pad_frames
 from earmark.manifest import Encoder
 from earmark.windows import pad_window
 
@@ -68,7 +68,7 @@ class Network:
         full_frames = manifest.front_end.full_frames if isinstance(manifest.front_end, LogMel) else None
         if full_frames and not any(head.frame for head in manifest.heads):
             # The graph would pad it the same way, and now every clip has one shape.
-            return self._batcher(file).run(np.pad(features, ((0, full_frames - len(features)), (0, 0)), "edge"))
+            return self._batcher(file).run(pad_frames(features, full_frames))
         return self._batcher(file).run(features, alone=length < manifest.windowing.length)
 
     def run_heads(self, outputs: Outputs) -> Outputs:

@@ -69,6 +69,44 @@ def test_a_table_of_events_may_leave_out_a_recording_with_a_namesake(tmp_path):
     assert "does not tell which" in earmark("eval", data, "--predictions", unclear, status=1).stderr
 
 
+def test_a_namesake_outside_the_references_is_not_taken_for_a_recording_with_no_events(tmp_path):
+    for seed, name in enumerate(("a/1", "a/2", "b/1")):
+        toys.write(tmp_path / "clips" / f"{name}.wav", toys.sound("hiss", seed))
+    header, event = "path,start,end,label", [0.1, 0.5, "dog"]
+    data = toys.table(tmp_path / "t.csv", header, [["clips/a/1.wav", *event], ["clips/a/2.wav", *event]])
+    said = toys.table(tmp_path / "p.csv", header, [["far/clips/a/2.wav", *event], ["far/clips/b/1.wav", *event]])
+    assert value(evaluate(data, "--predictions", said), "recall@0.5") == 0.5
+
+
+def test_indented_json_is_read_with_its_warnings(tmp_path):
+    data, said = toys.table(tmp_path / "t.csv", "path,label", [["a.wav", "dog"], ["b.wav", "cat"]]), tmp_path / "p.json"
+    records = [{"file": f"{name}.wav", "scores": [{"label": "dog"}], "warning": "truncated"} for name in "ab"]
+    said.write_text("\n".join(json.dumps(record, indent=1) for record in records))
+    result = evaluate(data, "--predictions", said, "--labels", "dog,cat")
+    assert value(result, "accuracy") == 0.5 and "truncated or damaged" in result["notes"][-1]
+    said.write_text(json.dumps(records[0]) + "\n\n{")
+    assert "line 3: it is not earmark's JSON" in earmark("eval", data, "--predictions", said, status=1).stderr
+
+
+@pytest.mark.parametrize("words", [("-m", "voice"), ("--labels", "laugh,cough,speech")])
+def test_one_wrong_label_for_every_clip_is_not_taken_for_a_score(words, tmp_path):
+    data = toys.table(tmp_path / "t.csv", "path,label", [["a.wav", "laugh"], ["b.wav", "cough"]])
+    said = toys.table(tmp_path / "p.csv", "file,label,score", [["a.wav", "speech", 0.9], ["b.wav", "speech", 0.8]])
+    assert value(evaluate(data, "--predictions", said, *words), "accuracy") == 0
+
+
+def test_a_stored_score_is_set_against_the_column_that_it_is_named_after(tmp_path):
+    data = toys.table(tmp_path / "t.csv", "path,score,Length (s)", [["a.wav", 0, 1], ["b.wav", 0, 5]])
+    said = toys.table(tmp_path / "p.csv", "file,label,score", [["a.wav", "length_(s)", 2], ["b.wav", "length_(s)", 5]])
+    assert value(evaluate(data, "--predictions", said), "mae") == 0.5
+
+
+def test_times_in_milliseconds_and_a_mistyped_class_are_refused(talk, tmp_path):
+    data = toys.table(tmp_path / "t.csv", "path,start,end,label", [["sample.flac", 16_300, 17_600, "laugh"]])
+    assert "line 2: an event starts at 16300 s" in earmark("eval", data, status=1).stderr
+    assert "has a class lagh" in earmark("eval", talk, "--only", "lagh", status=2).stderr
+
+
 def test_a_class_that_is_never_predicted_is_not_excused_by_guess(tmp_path):
     data = toys.table(tmp_path / "t.csv", "path,label", [["a.wav", "dog"], ["b.wav", "cat"]])
     said = toys.table(tmp_path / "p.csv", "file,label", [["a.wav", "dog"], ["b.wav", "dog"]])

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
@@ -75,9 +76,17 @@ def test_ranking_and_tags_agree_with_scikit_learn(seed):
     expected = [metrics.average_precision_score(truth[:, 0], scores[:, 0], sample_weight=each) for each in weights]
     assert average_precision(truth[:, 0], scores[:, 0], weights) == pytest.approx(expected)
     said = [Classification(1, [Score(*pair, "") for pair in zip(labels, row, strict=True)]) for row in scores]
-    result = judge_tags(clips([" ".join(np.compress(row, labels)) for row in truth]), said, WORDS, {})
+    result = judge_tags(clips([" ".join(np.compress(row, labels)) for row in truth]), said, WORDS, [{}])
     assert values(result, "map")[0] == pytest.approx(metrics.average_precision_score(truth, scores))
+    each = metrics.average_precision_score(truth, scores, average=None)
+    assert [row["ap"] for row in result.classes] == pytest.approx(each)
     assert values(result, "f1")[0] == pytest.approx(metrics.f1_score(truth, scores > 0.5, average="micro"))
+
+
+def test_a_tag_that_only_other_rows_have_can_still_be_given_wrongly():
+    said = [Classification(1, [Score("cough", 0.9, ""), Score("cackle", score, "")]) for score in (0.9, 0.1)]
+    result = judge_tags(replace(clips(["cough", "cough"]), also_marked=("cackle", "cough")), said, WORDS, [{}])
+    assert (values(result, "precision")[0], values(result, "recall")[0]) == (2 / 3, 1)
 
 
 def test_scores_agree_with_scipy():

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -99,3 +100,11 @@ def test_too_few_speakers_for_splits():
     assert {item.split for item in speech + bursts} == {""}
     with pytest.raises(DataError, match="has bursts and no de speaker"):
         with_splits(people({"en": 3}, split="test") + people({"de": 3}, split="train"), bursts, rng)
+
+
+def test_speech_with_a_validation_split_and_no_test():
+    speech = people({"en": 3}, split="train") + [
+        replace(item, group="x", split="validation") for item in people({"en": 1})
+    ]
+    kept, bursts = with_splits(speech, sounds({"sigh": 16}), np.random.default_rng(0))
+    assert kept == speech and Counter(item.split for item in bursts) == {"train": 14, "validation": 2}

@@ -29,3 +29,9 @@ def test_every_bad_file_is_named_at_once(tmp_path):
     cut.write_bytes(cut.read_bytes()[:9000])
     with pytest.raises(DataError, match=r"text\.wav.*empty\.wav.*cut\.wav"):
         survey([tmp_path / "text.wav", empty, cut])
+
+
+def test_a_recorders_offset_does_not_make_quiet_clips_copies(tmp_path):
+    paths = [toys.write(tmp_path / f"{seed}.wav", toys.sound("hiss", seed) / 10 + 0.03) for seed in range(3)]
+    paths.append(toys.write(tmp_path / "centred.wav", toys.sound("hiss", 1) / 10))
+    assert list(copies(survey(paths))) == [(1, 3)]

@@ -3,9 +3,9 @@
 AUDIO is the folder of public clips that `voice` is trained on, with its `clips.csv`.
 """
 
+import argparse
 import csv
 import random
-import sys
 from pathlib import Path
 
 from earmark_train.tables.annotations import read_table
@@ -39,4 +39,7 @@ def write_tables(audio: Path, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    write_tables(*map(Path, sys.argv[1:3]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("audio", type=Path)
+    parser.add_argument("output", type=Path)
+    write_tables(**vars(parser.parse_args()))

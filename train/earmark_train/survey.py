@@ -17,6 +17,7 @@ from earmark_train.activity import SAMPLE_RATE
 from earmark_train.caching import Shelf, whole_or_absent
 from earmark_train.each import Advance, for_each, no_progress
 from earmark_train.errors import DataError, listed
+from earmark_train.tables.dataset import Dataset
 
 SKETCH_VALUES = 256
 STRETCH = 256 * SKETCH_VALUES
@@ -25,6 +26,8 @@ COPY_COSINE = 0.9
 # Encoders pad the end by up to a frame or two.
 COPY_SECONDS = 0.15
 BLOCK = 1024
+# An annotation may run a little past its recording, which a codec has shortened.
+OVERRUN_SECONDS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,14 @@ def survey(paths: Sequence[Path], threads: int = 1, advance: Advance = no_progre
     if failures := [f"{path} ({look})" for path, look in zip(paths, looks, strict=True) if isinstance(look, str)]:
         raise DataError(f"these recordings cannot be used: {listed(failures)}")
     return [look for look in looks if isinstance(look, Look)]
+
+
+def require_events_within(dataset: Dataset, durations: Sequence[float]) -> None:
+    """Times in milliseconds or samples would otherwise be taken for events that every model misses."""
+    for item, seconds in zip(dataset.items, durations, strict=True):
+        if late := [mark for mark in item.marks if mark.start > seconds + OVERRUN_SECONDS]:
+            problem = f"an event starts at {late[0].start:g} s, but {item.path.name} lasts {seconds:.1f} s"
+            raise dataset.error(item, f"{problem}; times are in seconds")
 
 
 def copies(looks: Sequence[Look]) -> Iterator[tuple[int, int]]:
@@ -63,7 +74,7 @@ def _signs() -> Floats:
 
 def _look(path: Path) -> Look | str:
     try:
-        place = Shelf("survey").place(path)
+        place = Shelf("centred sketch").place(path)
         with suppress(OSError):
             if len(values := np.fromfile(place, "<f8")) == SKETCH_VALUES + 1:
                 return Look(float(values[0]), values[1:].astype(np.float32))
@@ -79,7 +90,8 @@ def _look(path: Path) -> Look | str:
 def _decode(path: Path) -> Look:
     recording, sketch = Recording(path, SAMPLE_RATE), np.zeros(SKETCH_VALUES)
     for index, (_, samples) in enumerate(cut_windows(recording, Windowing(STRETCH, STRETCH))):
-        signed = samples * np.roll(_signs(), index)[: len(samples)]
+        # A recorder's constant offset would make all of its quiet clips alike.
+        signed = (samples - samples.mean(dtype=np.float64)) * np.roll(_signs(), index)[: len(samples)]
         sketch += np.pad(signed, (0, -len(signed) % SKETCH_VALUES)).reshape(-1, SKETCH_VALUES).sum(axis=0)
     if recording.warning or not recording.samples:
         raise AudioError(recording.warning or "it holds no samples")

@@ -15,14 +15,14 @@ from earmark_train.each import Advance, for_each, no_progress
 from earmark_train.errors import DataError, listed
 from earmark_train.evaluation.clips import judge_classes, judge_detections
 from earmark_train.evaluation.events import IOUS, judge_events
-from earmark_train.evaluation.results import Evaluation, Task
+from earmark_train.evaluation.results import Doubles, Evaluation, Task
 from earmark_train.evaluation.scores import judge_scores
 from earmark_train.evaluation.stored import Prediction
 from earmark_train.evaluation.tags import DEFAULT_THRESHOLD, judge_tags
 from earmark_train.evaluation.vocabulary import Vocabulary
-from earmark_train.survey import survey
+from earmark_train.survey import require_events_within, survey
 from earmark_train.tables.dataset import Dataset
-from earmark_train.tables.names import SPLITS, key_of
+from earmark_train.tables.names import SPLITS, column_key, key_of
 
 TIMED_TASKS = ("events", "detect")
 
@@ -67,14 +67,13 @@ def evaluate_model(dataset: Dataset, model: Model, question: Question, advance: 
     """`dataset` has been narrowed. `advance` is called after each recording."""
     model.check_options(threshold=question.threshold)
     heads = model.naming_heads
-    is_score = all(head.activation == "clamp" for head in heads)
+    is_score = _gives_only_scores(heads)
     task = _choose_task(dataset, question, is_score, "prompt" if any(head.frame for head in model.heads) else None)
     if task == "score" and not any(head.activation == "clamp" for head in heads):
         raise OptionError(f"{model.manifest.name} gives labels and no score; see `earmark models`")
     if task != "score" and is_score:
         raise OptionError(f"{model.manifest.name} gives a score and no labels")
     _require_labels(dataset, task, question)
-
     dataset.require_files()
 
     def predict(path: Path) -> Prediction:
@@ -91,7 +90,8 @@ def evaluate_stored(
     answers = [each.events if isinstance(each, Timeline) else each.scores for each in predictions]
     seen = {answer.label: answer.family for own in answers for answer in own}
     has_events = isinstance(predictions[0], Timeline)
-    is_score = not has_events and len(seen) == 1 and not set(map(key_of, seen)) & set(map(key_of, dataset.classes))
+    one_word = len(seen) == 1 and set(map(key_of, seen)).isdisjoint(map(key_of, dataset.classes))
+    is_score = not has_events and (_gives_only_scores(heads) if heads else one_word and not words)
     task = _choose_task(dataset, question, is_score, "always" if has_events else "never")
     if has_events != (task in TIMED_TASKS):
         raise OptionError(f"the task {task} needs what `earmark {'classify' if has_events else 'label'}` writes")
@@ -118,34 +118,42 @@ def evaluate_stored(
 
 
 def judge(
-    dataset: Dataset, predictions: list[Prediction], vocabulary: Vocabulary, question: Question, heads: Sequence[Head]
+    dataset: Dataset,
+    predictions: list[Prediction],
+    vocabulary: Vocabulary,
+    question: Question,
+    heads: Sequence[Head],
+    head_of_each: Sequence[Head] = (),
 ) -> Evaluation:
-    """`question.task` is settled."""
+    """`question.task` is settled. In a cross-validation, each prediction has its own head, with its own thresholds."""
     vocabulary = vocabulary.beside(dataset.families)
     timelines, clips = cast(list[Timeline], predictions), cast(list[Classification], predictions)
     numbers = [head.labels[0] for head in heads if head.activation == "clamp"]
     if question.task == "events":
-        result = judge_events(
-            dataset, timelines, vocabulary, question.ious, _event_labels(dataset, question, vocabulary)
-        )
+        require_events_within(dataset, [math.nan if each.warning else each.duration for each in timelines])
+        labels = _event_labels(dataset, question, vocabulary)
+        result = judge_events(dataset, timelines, vocabulary, question.ious, labels)
     elif question.task == "detect":
         result = judge_detections(dataset, timelines, vocabulary)
     elif question.task == "score":
-        if not numbers and any(len(each.scores) != 1 for each in clips):
-            raise DataError("the predictions must hold one score for each clip")
-        found = [each[numbers[0]] if numbers else each.scores[0].score for each in clips]
-        target = _target(dataset, question, numbers)
-        result = judge_scores(dataset, np.array(dataset.values(target)) if target else None, np.array(found))
+        target = _target(dataset, question, numbers or [score.label for score in clips[0].scores])
+        result = judge_scores(dataset, np.array(dataset.values(target)) if target else None, _scores(clips, numbers))
     else:
         clips = [replace(each, scores=[s for s in each.scores if s.label not in numbers]) for each in clips]
         if question.task == "classes":
             result = judge_classes(dataset, clips, vocabulary)
         else:
-            result = judge_tags(dataset, clips, vocabulary, _thresholds(heads, vocabulary, question.threshold))
+            makers: list[Sequence[Head]] = [[head] for head in head_of_each] or [heads]
+            thresholds = [_thresholds(each, vocabulary, question.threshold) for each in makers]
+            result = judge_tags(dataset, clips, vocabulary, thresholds)
     result.notes[:0] = dataset.notes
     if damaged := [item.path for item, each in zip(dataset.items, predictions, strict=True) if each.warning]:
         result.notes.append(f"truncated or damaged, and judged on what could be read: {listed(damaged)}")
     return result
+
+
+def _gives_only_scores(heads: Sequence[Head]) -> bool:
+    return all(head.activation == "clamp" for head in heads)
 
 
 def _choose_task(dataset: Dataset, question: Question, is_score: bool, detects: str | None) -> Task:
@@ -179,13 +187,23 @@ def _require_labels(dataset: Dataset, task: Task, question: Question) -> None:
 
 def _target(dataset: Dataset, question: Question, numbers: list[str]) -> str | None:
     """A trained score is named after the column that it learnt."""
-    columns = (name for name in (*map(key_of, numbers), "score") if dataset.table and name in dataset.table)
+    columns = (name for name in (*map(column_key, numbers), "score") if dataset.table and name in dataset.table)
     return question.target or next(columns, None)
+
+
+def _scores(clips: list[Classification], numbers: list[str]) -> Doubles:
+    found = [[each.score for each in clip.scores if not numbers or each.label == numbers[0]] for clip in clips]
+    if any(len(own) != 1 for own in found):
+        raise DataError(f"the predictions must hold one {numbers[0] if numbers else 'score'} for each clip")
+    return np.array(found)[:, 0]
 
 
 def _event_labels(dataset: Dataset, question: Question, vocabulary: Vocabulary) -> list[str]:
     """References with no events at all are there to count false alarms, of any burst."""
-    named = {key_of(label): label for label in (*question.only, *dataset.also_marked, *dataset.classes)}
+    marked = {key_of(label): label for label in (*dataset.also_marked, *dataset.classes)}
+    if unknown := [name for name in question.only if key_of(name) not in marked and not vocabulary.has_family(name)]:
+        raise OptionError(f"neither {dataset.source} nor the model has a class {listed(unknown)}")
+    named = {key_of(label): label for label in question.only} | marked
     return sorted(named.values(), key=key_of) or [word for word in vocabulary.words if vocabulary.is_burst(word)]
 
 

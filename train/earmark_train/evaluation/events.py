@@ -8,11 +8,10 @@ from functools import cache
 from itertools import compress
 
 import numpy as np
-from sklearn.metrics import precision_recall_curve
 
 from earmark import Event, Timeline
 from earmark_train.evaluation.coverage import NOTHING, add_coverage
-from earmark_train.evaluation.intervals import Resampler
+from earmark_train.evaluation.intervals import Resampler, f1_of
 from earmark_train.evaluation.matching import Alike, Overlaps
 from earmark_train.evaluation.results import Cell, Curve, Doubles, Evaluation, Figure, Mistake
 from earmark_train.evaluation.vocabulary import Vocabulary
@@ -22,6 +21,12 @@ from earmark_train.tables.names import key_of
 IOUS = (0.2, 0.5)
 # Within this of an event of unknown extent, what is found is neither a hit nor a false alarm.
 UNSURE_SECONDS = 1.0
+
+
+def widened(mark: Event) -> Event:
+    """An event of unknown extent becomes all that it may cover."""
+    margin = UNSURE_SECONDS if mark.end == mark.start else 0
+    return replace(mark, start=max(mark.start - margin, 0), end=mark.end + margin)
 
 
 class Tally:
@@ -39,9 +44,7 @@ class Tally:
         """Return the missed events and the false alarms."""
         marks = [mark for mark in marks if mark.label in self.labels]
         expected = [mark for mark in marks if mark.end > mark.start]
-        unsure = [
-            replace(m, start=m.start - UNSURE_SECONDS, end=m.end + UNSURE_SECONDS) for m in marks if m.end == m.start
-        ]
+        unsure = [widened(mark) for mark in marks if mark.end == mark.start]
         # The best come first, so that of two that fit one reference, the better is taken.
         found = sorted((event for event in events if self._counts(event.label)), key=lambda event: -event.score)
         overlaps = Overlaps(found, expected)
@@ -67,7 +70,7 @@ class Tally:
 
     def f1(self, label: str, iou: float) -> float:
         counts = self.by_label[label]
-        return 2 * counts[f"matched@{iou:g}"] / (counts[f"found@{iou:g}"] + counts["expected"] or np.nan)
+        return float(f1_of(counts[f"matched@{iou:g}"], counts[f"found@{iou:g}"], counts["expected"]))
 
     def _count(self, name: str, events: Iterable[Event]) -> None:
         for event in events:
@@ -131,8 +134,7 @@ def _add_figures(result: Evaluation, resampler: Resampler, *tallies: Tally) -> N
         result.figures[f"f1@{iou:g}"] = Figure(*(resampler.f1(*each) for each in sides))
         result.figures[f"precision@{iou:g}"] = Figure(*(resampler.share(each[0], each[1]) for each in sides))
         result.figures[f"recall@{iou:g}"] = Figure(*(resampler.share(each[0], each[2]) for each in sides))
-        matched, found, expected = sides[0]
-        result.outcomes[f"f1@{iou:g}"] = 2 * matched / np.where(found + expected, found + expected, np.nan)
+        result.outcomes[f"f1@{iou:g}"] = f1_of(*sides[0])
     hits = [(tally.column("hit"), tally.column("expected")) for tally in tallies]
     result.figures["hit_rate"] = Figure(*(resampler.share(*each) for each in hits))
     for name, (hit, expected) in zip(("strict", "family"), hits, strict=True):
@@ -148,8 +150,7 @@ def _add_class(result: Evaluation, tally: Tally, label: str) -> None:
     result.classes.append(row | {"hit_rate": counts["hit"] / (expected or np.nan), "false_alarms": counts["false"]})
     if any(matched for _, matched in tally.ranked[label]):
         scores, matched = np.array(tally.ranked[label]).T
-        precision, recall, _ = precision_recall_curve(matched, scores)
-        result.curves.append(Curve(f"{label}, IoU {tally.ious[0]:g}", recall * matched.sum() / expected, precision))
+        result.curves.append(Curve(f"{label}, IoU {tally.ious[0]:g}", matched > 0, scores, expected))
 
 
 def _confuse(

@@ -77,6 +77,13 @@ class Resampler:
         return self.estimate(pearson)
 
 
+def f1_of(matched: ArrayLike, found: ArrayLike, expected: ArrayLike) -> Doubles:
+    """NaN where nothing is found and nothing is expected."""
+    both = np.add(found, expected)
+    f1: Doubles = np.multiply(2, matched) / np.where(both, both, np.nan)
+    return f1
+
+
 def mean_of_known(rows: Sequence[Doubles]) -> Doubles:
     """A draw may lack a class."""
     mean: Doubles = np.nansum(rows, axis=0) / np.isfinite(rows).sum(axis=0)

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from earmark import Classification
 from earmark_train.evaluation.intervals import Resampler, mean_of_known
@@ -24,19 +23,17 @@ def add_ranking(
     if np.isnan(scores).any():
         result.notes.append("no mAP, as that needs every label's score for every clip; `classify --top K` keeps K")
         return {}
-    # With no clip against it, any ranking is perfect.
-    columns = [column for column in range(len(labels)) if not truth[:, column].all()]
-    for column in columns:
-        precision, recall, _ = precision_recall_curve(truth[:, column], scores[:, column])
-        result.curves.append(Curve(labels[column], recall, precision))
-    if columns:
-        result.figures["map"] = Figure(
-            resampler.estimate(
-                lambda weights: mean_of_known([average_precision(truth[:, c], scores[:, c], weights) for c in columns]),
-                width=4 * len(columns),
-            )
-        )
-    return {labels[c]: float(average_precision_score(truth[:, c], scores[:, c])) for c in columns}
+    # A ranking says something only with clips both for and against.
+    columns = np.flatnonzero(truth.any(axis=0) & ~truth.all(axis=0))
+    curves = [Curve(labels[c], truth[:, c], scores[:, c], int(truth[:, c].sum())) for c in columns]
+
+    def precisions(weights: Doubles) -> list[Doubles]:
+        return [average_precision(curve.right, curve.scores, weights) for curve in curves]
+
+    if curves:
+        result.curves += curves
+        result.figures["map"] = Figure(resampler.estimate(lambda w: mean_of_known(precisions(w)), 4 * len(curves)))
+    return {curve.label: float(ap[0]) for curve, ap in zip(curves, precisions(np.ones((1, len(truth)))), strict=True)}
 
 
 def average_precision(truth: NDArray[np.bool_], scores: Doubles, weights: Doubles) -> Doubles:

@@ -4,23 +4,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from html import escape
 from importlib.resources import files
-from pathlib import Path
 from string import Template
 
 import numpy as np
+from sklearn.metrics import precision_recall_curve
 
-from earmark import AudioError
-from earmark.audio import Recording
 from earmark.features import Floats
 from earmark.review.media import RATE, media_of
 from earmark.writers.report import printable
 from earmark.writers.table import clock
 from earmark_train.evaluation import text
+from earmark_train.evaluation.excerpts import excerpts, stretch_of
 from earmark_train.evaluation.paired import Comparison
 from earmark_train.evaluation.results import Curve, Evaluation, Mistake
 
-CONTEXT_SECONDS = 1.0
-LONGEST_EXCERPT_SECONDS = 15.0
 # Past this, the classes with the most mistakes are shown.
 MOST_CLASSES = 100
 CURVE_STEPS = 200
@@ -57,7 +54,7 @@ def _evaluation(result: Evaluation) -> Iterator[str]:
         yield "</div>"
     if mistakes := result.worst_mistakes:
         yield f'<h2>The worst mistakes: {len(mistakes)} of {len(result.mistakes):,}</h2><div class="mistakes">'
-        yield from map(_mistake, mistakes)
+        yield from map(_mistake, mistakes, excerpts(mistakes))
         yield "</div>"
 
 
@@ -90,8 +87,9 @@ def _confusion(confusion: dict[str, dict[str, int]]) -> str:
 
 
 def _curve(curve: Curve) -> str:
-    kept = np.unique(np.linspace(0, len(curve.recall) - 1, CURVE_STEPS).round().astype(int))
-    x, y = 100 * curve.recall[kept], 100 - 100 * curve.precision[kept]
+    precision, recall, _ = precision_recall_curve(curve.right, curve.scores)
+    kept = np.unique(np.linspace(0, len(recall) - 1, CURVE_STEPS).round().astype(int))
+    x, y = 100 * recall[kept] * curve.right.sum() / curve.expected, 100 - 100 * precision[kept]
     # Recall falls along the curve, and each precision holds down to the next recall.
     steps = f"M{x[0]:.1f} {y[0]:.1f}" + "".join(f"H{a:.1f}V{b:.1f}" for a, b in zip(x[1:], y[1:], strict=True))
     return (
@@ -104,15 +102,14 @@ def _curve(curve: Curve) -> str:
     )
 
 
-def _mistake(mistake: Mistake) -> str:
-    start, end = mistake.span or (0.0, LONGEST_EXCERPT_SECONDS)
-    first = max(start - CONTEXT_SECONDS, 0.0)
+def _mistake(mistake: Mistake, samples: Floats) -> str:
+    first, _ = stretch_of(mistake)
+    start, end = mistake.span or (0.0, 0.0)
     when = f", {clock(start)} to {clock(end)}" if mistake.span else ""
     caption = (
         f"<figcaption>Reference: <b>{_safe(mistake.expected)}</b>. Model: <b>{_safe(mistake.found)}</b>."
         f"<small>{_safe('/'.join(mistake.path.parts[-2:]))}{when}</small></figcaption>"
     )
-    samples = _excerpt(mistake.path, first, min(end + CONTEXT_SECONDS, first + LONGEST_EXCERPT_SECONDS))
     if not len(samples):
         return f"<figure>{caption}<p>The sound is not at hand.</p></figure>"
     media, seconds = media_of((samples, RATE)), len(samples) / RATE
@@ -122,19 +119,6 @@ def _mistake(mistake: Mistake) -> str:
         f'<div class="picture"><img alt="Spectrogram" src="data:image/jpeg;base64,{media["tiles"][0][1]}">{box}</div>'
     )
     return f'<figure>{caption}{picture}<audio controls src="data:audio/mpeg;base64,{media["audio"]}"></audio></figure>'
-
-
-def _excerpt(path: Path, start: float, end: float) -> Floats:
-    parts, recording = [np.zeros(0, np.float32)], Recording(path, RATE)
-    try:
-        for block in recording:
-            before = recording.samples - len(block)
-            parts.append(block[max(round(start * RATE) - before, 0) : max(round(end * RATE) - before, 0)].copy())
-            if recording.duration >= end:
-                break
-    except AudioError:
-        return parts[0]
-    return np.concatenate(parts)
 
 
 def _safe(content: str) -> str:

@@ -33,9 +33,13 @@ class Figure:
 
 @dataclass(frozen=True)
 class Curve:
+    """What a precision-recall curve is drawn from."""
+
     label: str
-    recall: Doubles
-    precision: Doubles
+    right: NDArray[np.bool_]
+    scores: Doubles
+    # How many there were to find.
+    expected: int
 
 
 @dataclass(frozen=True)

@@ -7,20 +7,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from earmark import Event
 from earmark.features import Floats
 from earmark_export.heads import Layout, Stack, heads_graph
 from earmark_export.models.laughter import CARD_PROSODY, FUSION_LAYOUTS, HEAD, RAW_PROSODY, Fusion
 from earmark_export.prosody import Variant
 from earmark_train.errors import DataError
+from earmark_train.evaluation.events import widened
 from earmark_train.heads.clip_recipes import balanced_loss
 from earmark_train.heads.embeddings import Piece
 from earmark_train.heads.fitting import Loss, fit, standardiser
 from earmark_train.heads.lesson import Lesson
 from earmark_train.heads.plan import LAUGH
 from earmark_train.heads.splits import Round
-from earmark_train.heads.thresholds import clip_thresholds
+from earmark_train.heads.thresholds import two_sided_threshold
 from earmark_train.heads.trained import Trained
-from earmark_train.tables.dataset import Item
 
 PROSODY: Variant = "10"
 HIDDEN, DROPOUT = 256, 0.3
@@ -64,7 +65,8 @@ def laughter(lesson: Lesson, split: Round) -> Trained:
     graph = heads_graph(width, {HEAD.name: Fusion(PROSODY, side, stack)}, (RAW_PROSODY, side))
     with torch.no_grad():
         scores = network(torch.from_numpy((other_rows - mean) / deviation)).sigmoid().numpy()
-    return Trained(HEAD, graph, side_width=RAW_PROSODY).with_thresholds(clip_thresholds(scores, other_targets > 0) * 2)
+    threshold = two_sided_threshold(scores, other_targets > 0)
+    return Trained(HEAD, graph, side_width=RAW_PROSODY).with_thresholds((threshold, threshold))
 
 
 def _windows(lesson: Lesson, indices: list[int]) -> tuple[Floats, Floats]:
@@ -73,14 +75,18 @@ def _windows(lesson: Lesson, indices: list[int]) -> tuple[Floats, Floats]:
     for index in indices:
         item, heard = dataset.items[index], lesson.heard[index]
         rows.append(heard.rows())
-        targets += [_target(item, piece, rate) if dataset.timed else LAUGH in item.labels for piece in heard.pieces]
+        targets += [window_target(item.marks, p, rate) if dataset.timed else LAUGH in item.labels for p in heard.pieces]
     column = np.array(targets, np.float32)
     return np.concatenate(rows)[~np.isnan(column)], column[~np.isnan(column), None]
 
 
-def _target(item: Item, piece: Piece, rate: int) -> float:
+def window_target(marks: tuple[Event, ...], piece: Piece, rate: int) -> float:
+    """NaN for a window that is not learnt from."""
     start, end = piece.start / rate, (piece.start + piece.samples) / rate
-    inside = [(min(end, mark.end) - max(start, mark.start), mark.end - mark.start) for mark in item.marks]
-    if any(shared >= min(ENOUGH_SECONDS, length / 2) for shared, length in inside):
+
+    def shared(mark: Event) -> float:
+        return min(end, mark.end) - max(start, mark.start)
+
+    if any(0 < min(ENOUGH_SECONDS, (mark.end - mark.start) / 2) <= shared(mark) for mark in marks):
         return 1.0
-    return np.nan if any(shared > 0 for shared, _ in inside) else 0.0
+    return np.nan if any(shared(widened(mark)) > 0 for mark in marks) else 0.0

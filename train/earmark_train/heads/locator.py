@@ -14,7 +14,7 @@ from earmark.features import Floats
 from earmark.manifest import EventRule, Head
 from earmark_export.heads import Layout, Stack
 from earmark_quantize.graph import Graph
-from earmark_train.evaluation.events import UNSURE_SECONDS, Tally
+from earmark_train.evaluation.events import Tally, widened
 from earmark_train.evaluation.matching import Overlaps
 from earmark_train.heads.fitting import Loss, fit, standardiser
 from earmark_train.heads.lesson import HEAD_NAME, Lesson
@@ -128,11 +128,11 @@ def frame_targets(marks: tuple[Event, ...], labels: tuple[str, ...], frames: flo
     """The share of each frame that each label covers."""
     targets = np.zeros((int(np.ceil(frames)), len(labels)), np.float32)
     for mark in sorted(marks, key=lambda mark: mark.end > mark.start):
-        margin = UNSURE_SECONDS if mark.end == mark.start else 0
-        start, end = max(mark.start - margin, 0) / seconds, (mark.end + margin) / seconds
+        unsure, reach = mark.end == mark.start, widened(mark)
+        start, end = reach.start / seconds, reach.end / seconds
         own = targets[int(start) : int(np.ceil(end)), labels.index(mark.label)]
         edges = int(start) + np.arange(len(own))
-        own[:] = np.nan if margin else np.fmax(own, np.minimum(edges + 1, end) - np.maximum(edges, start))
+        own[:] = np.nan if unsure else np.fmax(own, np.minimum(edges + 1, end) - np.maximum(edges, start))
     return targets
 
 

@@ -11,15 +11,13 @@ from earmark_train.errors import DataError, listed
 from earmark_train.heads.settings import RecipeName, Settings
 from earmark_train.heads.splits import Round, make_rounds
 from earmark_train.leaks import join_copies, require_separate_groups
-from earmark_train.survey import survey
+from earmark_train.survey import require_events_within, survey
 from earmark_train.tables.dataset import Dataset
 from earmark_train.tables.names import key_of
 
 LAUGH, NO_LAUGH = "laugh", "no_laugh"
 LAUGH_NAMES = {"laugh", "laughs", "laughter", "laughing"}
 FEWEST_SCORES = 10
-# An annotation may run a little past its recording, which a codec has shortened.
-OVERRUN_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -46,10 +44,7 @@ def make_plan(dataset: Dataset, settings: Settings, threads: int = 1, advance: A
     require_separate_groups(dataset)
     _require_enough(dataset, recipe)
     looks = survey([item.path for item in dataset.items], threads, advance)
-    for item, look in zip(dataset.items, looks, strict=True):
-        if late := [mark for mark in item.marks if mark.start > look.seconds + OVERRUN_SECONDS]:
-            problem = f"an event starts at {late[0].start:g} s, but {item.path.name} lasts {look.seconds:.1f} s"
-            raise dataset.error(item, f"{problem}; times are in seconds")
+    require_events_within(dataset, [look.seconds for look in looks])
     dataset = join_copies(dataset, looks)
     _require_enough(dataset, recipe)
     strata = [item.labels for item in dataset.items]

@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from earmark.features import Floats
+from earmark_train.evaluation.intervals import f1_of
+from earmark_train.evaluation.results import Doubles
 
 CANDIDATES = np.arange(10, 96, 5) / 100
 DEFAULT = 0.5
@@ -17,6 +19,15 @@ def best_threshold(f1: ArrayLike) -> float:
 
 def clip_thresholds(scores: Floats, truth: NDArray[np.bool_]) -> tuple[float, ...]:
     """Both are [clips, labels]."""
+    return tuple(map(best_threshold, _f1(scores > CANDIDATES[:, None, None], truth).T))
+
+
+def two_sided_threshold(scores: Floats, truth: NDArray[np.bool_]) -> float:
+    """By the mean F1 of yes and of no, for [clips, 1]. Where most are a yes, its own F1 hardly minds a false one."""
     said = scores > CANDIDATES[:, None, None]
-    f1 = 2 * (said & truth).sum(axis=1) / np.maximum(said.sum(axis=1) + truth.sum(axis=0), 1)
-    return tuple(map(best_threshold, f1.T))
+    return best_threshold((_f1(said, truth) + _f1(~said, ~truth))[:, 0] / 2)
+
+
+def _f1(said: NDArray[np.bool_], truth: NDArray[np.bool_]) -> Doubles:
+    """From [candidates, clips, labels] to [candidates, labels]."""
+    return np.nan_to_num(f1_of((said & truth).sum(axis=1), said.sum(axis=1), truth.sum(axis=0)))

@@ -63,12 +63,12 @@ def train(plan: Plan, encoder: Model, output: Path, advance: Advance = no_progre
             with seeded(plan.settings.seed):
                 return recipe.learn(lesson, split)
 
-        predictions: dict[int, Prediction] = {}
+        predictions: dict[int, tuple[Prediction, Head]] = {}
         for split in plan.rounds:
             trained = learn(split)
             predict = trained.label if plan.dataset.timed else trained.classify
-            predictions |= {index: predict(heard[index], bundle.manifest) for index in split.test}
-        evaluation = _measure(plan, predictions, trained.head, "events" if plan.dataset.timed else recipe.task)
+            predictions |= {index: (predict(heard[index], bundle.manifest), trained.head) for index in split.test}
+        evaluation = _measure(plan, predictions, "events" if plan.dataset.timed else recipe.task)
         if len(plan.rounds) > 1:
             trained = learn(plan.shipped)
         manifest = replace(bundle.manifest, name=output.resolve().name, quality=evaluation.quality())
@@ -88,11 +88,12 @@ def describe(plan: Plan, encoder: str) -> str:
     return f"a {plan.recipe} head on {encoder} with seed {plan.settings.seed}, {learnt}, and {measured}"
 
 
-def _measure(plan: Plan, predictions: dict[int, Prediction], head: Head, task: Task) -> Evaluation:
+def _measure(plan: Plan, predictions: dict[int, tuple[Prediction, Head]], task: Task) -> Evaluation:
     indices, classes = sorted(predictions), plan.dataset.classes
     held_out = replace(plan.dataset, items=[plan.dataset.items[index] for index in indices], also_marked=tuple(classes))
     question = Question(task, target=plan.target if task == "score" else None)
-    evaluation = judge(held_out, [predictions[index] for index in indices], Vocabulary.of([head]), question, [head])
+    found, heads = zip(*(predictions[index] for index in indices), strict=True)
+    evaluation = judge(held_out, list(found), Vocabulary.of(heads[:1]), question, heads[:1], heads)
     if task != "score" and (absent := sorted(set(classes) - set(held_out.classes))):
         evaluation.notes.append(f"nothing was held out of {listed(absent)}")
     if evaluation.counts["groups"] == len(indices) and not any(item.group for item in plan.dataset.items):

@@ -77,7 +77,7 @@ def summary(rows: list[Planned], offered: list[Item], kept: list[Item]) -> list[
         uses = Counter(row.burst.path for row in own if row.burst).values()
         line: dict[str, Cell] = {"class": label or "(no burst)", "rows": len(own), "bursts": len(uses)}
         line["reuse"] = "-".join(map(str, sorted({min(uses), max(uses)}))) if uses else ""
-        if before != after or kept is not offered:
+        if kept is not offered:
             line["passed_filter"] = f"{after[label]}/{before[label]}" if label else ""
         line["speakers"] = len({row.a.unit for row in own})
         line |= {language: sum(row.a.language == language for row in own) for language in languages}

@@ -16,6 +16,8 @@ from earmark_train.tables.dataset import Item
 
 T = TypeVar("T")
 SHARES = {"train": 0.7, "test": 0.2, "validation": 0.1}
+# The splits to try, in order.
+LAYOUTS = (("train", "test", "validation"), ("train", "test"), ("train", "validation"), ())
 # Where the sources name their own test split, a validation split is taken out of the rest.
 INNER_SHARES = {"train": 0.85, "validation": 0.15}
 
@@ -34,9 +36,7 @@ def with_splits(speech: list[Item], bursts: list[Item], rng: Generator) -> tuple
     """
     given = {item.split for item in speech + bursts} - {""}
     languages = {item.language for item in speech}
-    for names in (("train", "test", "validation"), ("train", "test"), ()):
-        if not given.issubset(names):
-            break
+    for names in filter(given.issubset, LAYOUTS):
         dealt_speech = _dealt(speech, [(item.language,) for item in speech], names, rng)
         dealt_bursts = _dealt(bursts, [item.labels for item in bursts], names, rng)
         needed = set(product({item.split for item in dealt_bursts}, languages))

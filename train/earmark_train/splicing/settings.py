@@ -6,7 +6,7 @@ from earmark import OptionError
 
 LONGEST_GAP_SECONDS = 10.0
 WIDEST_LEVEL_DB = 60.0
-SHORTEST_SPEECH_SECONDS = 0.5
+SHORTEST_SIDE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,5 +30,5 @@ class Settings:
             )
         if not -WIDEST_LEVEL_DB <= self.level_db[0] <= self.level_db[1] <= WIDEST_LEVEL_DB:
             raise OptionError(f"the level must be the lowest and then the highest, within {WIDEST_LEVEL_DB:g} dB of 0")
-        if self.speech_seconds is not None and not SHORTEST_SPEECH_SECONDS <= self.speech_seconds < float("inf"):
-            raise OptionError(f"each side needs at least {SHORTEST_SPEECH_SECONDS:g} s of speech")
+        if self.speech_seconds is not None and not SHORTEST_SIDE_SECONDS <= self.speech_seconds < float("inf"):
+            raise OptionError(f"each side needs at least {SHORTEST_SIDE_SECONDS:g} s of speech")

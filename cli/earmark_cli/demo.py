@@ -1,7 +1,5 @@
 """`earmark demo`."""
 
-import logging
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from earmark_cli.export import show_log
 from earmark_cli.failures import complain, plain_errors
 from earmark_cli.loading import TrustRemoteCode, open_model
 
@@ -45,9 +44,7 @@ def demo(
     from earmark_web.site import build_site
     from earmark_web.writing import write_site
 
-    log = logging.getLogger("earmark.web")
-    log.setLevel(logging.INFO)
-    log.handlers = [logging.StreamHandler(sys.stderr)]
+    show_log("earmark.web")
     with plain_errors():
         named = [_labelling_bundle(name, trust_remote_code) for name in model or ()]
         files = build_site(named if named or output else _exported_bundles())

@@ -1,12 +1,24 @@
 """The list of commands. Each imports its libraries only when it runs, so that starting is quick."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from earmark_cli import bench, demo, doctor, embed, evaluate, export, label, listen, models, splice, train
+from earmark_cli import bench, demo, doctor, embed, evaluate, export, label, listen, models, splice, timings, train
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+class _Commands(TyperGroup):
+    """A name may be two words, of which the first is a command too."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        both = " ".join(args[:2])
+        return super().resolve_command(ctx, [both, *args[2:]] if both in self.commands else args)
+
+
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 app.command()(label.label)
 app.command()(label.classify)
 app.command()(listen.listen)
@@ -18,6 +30,7 @@ app.command()(splice.splice)
 app.command("eval")(evaluate.evaluate)
 app.command()(demo.demo)
 app.command()(bench.bench)
+app.command("bench features")(timings.features)
 app.command()(doctor.doctor)
 
 

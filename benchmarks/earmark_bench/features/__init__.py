@@ -1,0 +1,1 @@
+"""Every feature through every interface, start-up included, each beside its floor."""

@@ -6,16 +6,16 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import groupby
-from typing import Any, BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, cast
 
 import av
-import numpy as np
 from av.container import InputContainer
+from av.stream import Discard
 from numpy.typing import NDArray
 
+from earmark.blocks import Block, in_parts, join_frames
 from earmark.errors import AudioError
-from earmark.truncation import ends_early, lacks_its_end
+from earmark.truncation import ends_early, lacks_its_end, states_track_length
 
 BLOCK_SAMPLES = 65_536
 # A jump in the timestamps between these is lost or absent sound. A longer one is a new clock.
@@ -26,15 +26,8 @@ GAPLESS_FORMATS = ("flac", "ogg")
 OPEN_OPTIONS = {"protocol_whitelist": "none"}
 # FFmpeg searches 32 packets of a WAV for disguised DTS, which takes longer than labelling a short clip.
 WAVE_OPTIONS = {"max_probe_packets": "1"}
-SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 File = str | os.PathLike[str] | BinaryIO
-
-
-class Layout(NamedTuple):
-    sample_rate: int
-    channels: int
-    format: str
 
 
 class Decoder:
@@ -47,10 +40,9 @@ class Decoder:
 
     def parts(self) -> Iterator[tuple[int, Iterator[NDArray[Any]]]]:
         """The sample rate and the [channels, samples] blocks of each part. Joined files have several."""
-        for layout, chunks in groupby(self._chunks(), key=lambda chunk: chunk[0]):
-            yield layout.sample_rate, _blocks(layout, (planes for _, planes in chunks))
+        return in_parts(self._blocks())
 
-    def _chunks(self) -> Iterator[tuple[Layout, list[bytes]]]:
+    def _blocks(self) -> Iterator[Block]:
         try:
             with _open_seekable(self.file) as file:
                 if not file.seek(0, os.SEEK_END):
@@ -61,18 +53,15 @@ class Decoder:
                 file.seek(0)
                 source = _QuietSeeks(file)
                 with av.open(source, "r", container_options=options, metadata_errors="ignore") as container:
-                    yield from self._demux(container, truncated)
+                    yield from join_frames(self._frames(container, truncated), BLOCK_SAMPLES)
         except av.FFmpegError as error:
             raise AudioError("not an audio or video file, or too corrupt to open") from error
         except OSError as error:
             raise AudioError((error.strerror or str(error)).lower()) from error
 
-    def _demux(self, container: InputContainer, truncated: bool) -> Iterator[tuple[Layout, list[bytes]]]:
-        if not container.streams.audio:
-            raise AudioError("no audio stream")
-        stream = cast(av.AudioStream, container.streams.best("audio") or container.streams.audio[0])
-        if stream.codec_context is None:
-            raise AudioError("its audio codec is not supported")
+    def _frames(self, container: InputContainer, truncated: bool) -> Iterator[tuple[float, av.AudioFrame]]:
+        """Each with the seconds of silence that belong before it."""
+        stream = _choose_stream(container)
         self.stated_duration = container.duration / av.time_base if container.duration else None
         clock = (container.start_time or 0) / av.time_base
         seconds_per_tick = {each.index: float(each.time_base or 0) for each in container.streams}
@@ -83,7 +72,8 @@ class Decoder:
                 truncated = True
                 break
             tick = seconds_per_tick.get(packet.stream_index, 0)
-            last_packet_end = max(last_packet_end, ((packet.pts or 0) + (packet.duration or 0)) * tick)
+            if (end := ((packet.pts or 0) + (packet.duration or 0)) * tick) > last_packet_end:
+                last_packet_end = end
             if packet.stream is not stream:
                 continue
             try:
@@ -92,17 +82,14 @@ class Decoder:
                 damaged = True
                 continue
             for frame in frames:
-                layout = Layout(frame.sample_rate, frame.layout.nb_channels, frame.format.name)
-                gap = 0.0 if frame.pts is None else frame.pts * tick - clock
+                jump = 0.0 if frame.pts is None else frame.pts * tick - clock
                 # Silence in the gaps keeps later times as a player shows them.
-                if SHORTEST_GAP_SECONDS < gap < LONGEST_GAP_SECONDS:
-                    yield from _silence(layout, round(gap * layout.sample_rate))
-                    seconds += gap
-                    damaged |= container.format.name in GAPLESS_FORMATS
-                length = frame.samples / layout.sample_rate
-                clock, seconds = clock + gap + length, seconds + length
-                size = frame.samples * frame.format.bytes * (1 if frame.format.is_planar else layout.channels)
-                yield layout, [bytes(memoryview(plane)[:size]) for plane in frame.planes]
+                gap = jump if SHORTEST_GAP_SECONDS < jump < LONGEST_GAP_SECONDS else 0.0
+                if gap and container.format.name in GAPLESS_FORMATS:
+                    damaged = True
+                length = frame.samples / frame.sample_rate
+                clock, seconds = clock + jump + length, seconds + gap + length
+                yield gap, frame
         truncated = truncated or ends_early(container, stream, last_packet_end)
         if not seconds:
             raise AudioError("its audio is corrupt" if damaged or truncated else "no samples: empty or corrupt")
@@ -110,6 +97,19 @@ class Decoder:
             self.warning = f"truncated: only the first {seconds:.1f} s could be read"
         elif damaged:
             self.warning = "damaged or truncated: parts of it could not be decoded"
+
+
+def _choose_stream(container: InputContainer) -> av.AudioStream:
+    if not container.streams.audio:
+        raise AudioError("no audio stream")
+    stream = cast(av.AudioStream, container.streams.best("audio") or container.streams.audio[0])
+    if stream.codec_context is None:
+        raise AudioError("its audio codec is not supported")
+    # Nearly all of a video is pictures. Elsewhere they are read, as only they may show where the file ends.
+    if states_track_length(container, stream):
+        for other in container.streams:
+            other.discard = Discard.default if other.index == stream.index else Discard.all
+    return stream
 
 
 class _QuietSeeks:
@@ -146,29 +146,3 @@ def _packets(container: InputContainer) -> Iterator["av.Packet[Any] | None"]:
         yield from container.demux()
     except (av.FFmpegError, IndexError):  # PyAV raises IndexError for a stream that appears mid-file.
         yield None
-
-
-def _silence(layout: Layout, samples: int) -> Iterator[tuple[Layout, list[bytes]]]:
-    dtype = np.dtype(SAMPLE_TYPES[layout.format.removesuffix("p")])
-    planes = layout.channels if layout.format.endswith("p") else 1
-    for start in range(0, samples, BLOCK_SAMPLES):
-        size = min(BLOCK_SAMPLES, samples - start) * layout.channels // planes
-        yield layout, [np.full(size, 128 if dtype.kind == "u" else 0, dtype).tobytes()] * planes
-
-
-def _blocks(layout: Layout, chunks: Iterator[list[bytes]]) -> Iterator[NDArray[Any]]:
-    """Join codec frames, which are too small to be worth a numpy call each."""
-    dtype = np.dtype(SAMPLE_TYPES[layout.format.removesuffix("p")])
-    planar = layout.format.endswith("p")
-    block_bytes = BLOCK_SAMPLES * dtype.itemsize * (1 if planar else layout.channels)
-    while True:
-        held, size = [], 0
-        for planes in chunks:
-            held.append(planes)
-            size += len(planes[0])
-            if size >= block_bytes:
-                break
-        if not held:
-            return
-        flat = np.frombuffer(b"".join(part for plane in zip(*held, strict=True) for part in plane), dtype)
-        yield flat.reshape(layout.channels, -1) if planar else flat.reshape(-1, layout.channels).T

@@ -60,7 +60,8 @@ def _to_float(block: NDArray[Any]) -> Floats:
 
 
 def _resample(blocks: Iterable[Floats], rate: int, target_rate: int) -> Iterator[Floats]:
-    resampler = av.AudioResampler("flt", "mono", target_rate)
+    # By default it starts a thread for each core, which it has no use for.
+    resampler = av.AudioResampler("flt", "mono", target_rate, threads=1)
     taken = given = 0
 
     def push(block: Floats) -> list[Floats]:

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, groupby
+from itertools import chain
 from queue import SimpleQueue
-from typing import Any, Generic, TypeVar
-
-from numpy.typing import NDArray
+from typing import Generic, TypeVar
 
 from earmark.audio import Audio, Part, Source, open_source
+from earmark.blocks import Block, in_parts
 from earmark.errors import AudioError
 from earmark.samples import MOST_CHANNELS
 
 R = TypeVar("R")
-Block = tuple[float, NDArray[Any]]
 
 
 def share(audio: Audio, listeners: Sequence[Callable[[Source], R]], per_channel: bool = False) -> list[list[R]]:
@@ -24,7 +22,7 @@ def share(audio: Audio, listeners: Sequence[Callable[[Source], R]], per_channel:
     source = open_source(audio)
     if len(listeners) == 1 and not per_channel:
         return [[listeners[0](source)]]
-    blocks = ((rate, block) for rate, part in source.parts() for block in part)
+    blocks = ((round(rate), block) for rate, part in source.parts() for block in part)
     first = next(blocks, None)
     count = len(first[1]) if first and per_channel else 1
     if count > MOST_CHANNELS:
@@ -70,12 +68,11 @@ class _Tap(Generic[R]):
         self._blocks.put(None)
 
     def parts(self) -> Iterable[Part]:
-        for (rate, _), part in groupby(self._taken(), key=lambda block: (block[0], len(block[1]))):
-            yield rate, (block[self._rows] for _, block in part)
+        return in_parts(self._taken())
 
     def _taken(self) -> Iterator[Block]:
         while block := self._blocks.get():
-            yield block
+            yield block[0], block[1][self._rows]
             self._ready.put(None)
 
     @property

@@ -47,8 +47,15 @@ def lacks_its_end(file: BinaryIO) -> bool:
     return False
 
 
+def states_track_length(container: InputContainer, stream: av.AudioStream) -> bool:
+    """An MP4's index does, so its sound alone shows whether it is whole."""
+    return container.format.name.startswith("mov,") and bool(stream.duration)
+
+
 def ends_early(container: InputContainer, stream: av.AudioStream, last_packet_end: float) -> bool:
     """For formats that state a length. Others have one guessed from the bit rate, which proves nothing."""
+    if states_track_length(container, stream):
+        return (stream.duration or 0) * float(stream.time_base or 0) - last_packet_end > TOLERANCE_SECONDS
     name = container.format.name.split(",")[0]
     # Only the header that states an MP3's length also states its encoder's delay.
     stated = name in FORMATS_THAT_STATE_LENGTH or (name == "mp3" and bool(stream.start_time))

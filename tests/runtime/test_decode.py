@@ -92,6 +92,36 @@ def test_a_track_that_starts_late_keeps_the_videos_times(tmp_path, speech):
     assert np.allclose(samples[32_000:], speech, atol=1e-3)
 
 
+@pytest.mark.parametrize("flags", ["faststart", "frag_keyframe+delay_moov"])
+@pytest.mark.parametrize("delay", [0, 2])
+def test_a_videos_sound_is_read_without_its_pictures(tmp_path, speech, flags, delay):
+    path = encode(tmp_path / "a.mp4", speech, 48_000, "aac", video=True, options={"movflags": flags}, delay=delay)
+    samples, warning = read(path)
+    assert (len(samples) / 16_000, warning) == (pytest.approx(8 + delay, abs=0.05), None)
+
+
+def test_a_video_costs_only_its_sound_and_a_cut_one_says_so(tmp_path):
+    class Counted(io.FileIO):
+        taken = 0
+
+        def read(self, size=-1):
+            self.taken += len(data := super().read(size))
+            return data
+
+    with av.open(str(path := tmp_path / "a.mov"), "w", options={"movflags": "faststart"}) as container:
+        sound = container.add_stream("pcm_s16le", 16_000, layout="mono")
+        pictures = container.add_stream("rawvideo", 1, width=640, height=480, pix_fmt="rgb24")
+        for second in range(20):
+            frame = av.AudioFrame.from_ndarray(np.ones((1, 16_000), np.int16), "s16", "mono")
+            frame.sample_rate, frame.pts = 16_000, 16_000 * second
+            container.mux(sound.encode(frame))
+            container.mux(pictures.encode(av.VideoFrame.from_ndarray(np.zeros((480, 640, 3), np.uint8))))
+    with Counted(path) as file:
+        assert len(read(file)[0]) == 20 * 16_000
+    assert file.taken < path.stat().st_size / 4
+    assert "truncated" in read(io.BytesIO(path.read_bytes()[: path.stat().st_size // 2]))[1]
+
+
 def test_damage_in_the_middle_keeps_later_times(tmp_path, speech):
     data = bytearray(encode(tmp_path / "a.flac", speech, codec="flac").read_bytes())
     data[len(data) // 2 : len(data) // 2 + 4000] = bytes(4000)

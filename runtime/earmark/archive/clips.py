@@ -15,7 +15,8 @@ from earmark.archive.errors import ConflictError
 from earmark.archive.keeper import Keeper
 from earmark.archive.names import safe_name
 from earmark.archive.records import stamp_of
-from earmark.decode import SAMPLE_TYPES, Decoder
+from earmark.blocks import SAMPLE_TYPES
+from earmark.decode import Decoder
 from earmark.errors import AudioError
 from earmark.parallel import map_ahead
 from earmark.results import Event

@@ -9,6 +9,9 @@ from earmark.features import FrontEnd, LogMel
 FORMAT = 1
 LONGEST_WINDOW_SECONDS = 120
 MOST_OVERLAPPING_WINDOWS = 64
+# In one window's spectrum or scores. Whisper's spectrum has 1.2 million.
+MOST_VALUES_A_WINDOW = 30_000_000
+SMALLEST_FLOAT32 = 1e-37
 PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 
 Activation = Literal["sigmoid", "softmax", "clamp"]
@@ -78,7 +81,8 @@ class Head:
         _require(PLAIN_NAME.fullmatch(self.name) and self.name not in ("embedding", "side"), "a head has a bad name")
         _require(count and len(self.families) == count, f"head {self.name} needs a family for each label")
         _require(len(self.descriptions) in (0, count), f"head {self.name} needs a description for each label")
-        _require(all(0 <= i < count for i in self.masked + self.background), f"head {self.name} has no such label")
+        named = self.masked + self.background + (self.events.rivals if self.events else ())
+        _require(all(0 <= index < count for index in named), f"head {self.name} has no such label")
         _require(len(set(self.masked)) < count, f"head {self.name} masks every label")
         _require(len(self.limits) == 2 and self.limits[0] < self.limits[1], f"head {self.name} has bad limits")
         _require(self.frame is None or (self.frame > 0 and self.events), f"head {self.name} has bad frames")
@@ -138,20 +142,41 @@ class Manifest:
         """Raise a ValueError unless the parts fit together as a finished bundle."""
         rate, window = self.front_end.sample_rate, self.windowing
         _require(0 < window.length <= LONGEST_WINDOW_SECONDS * rate and rate <= 192_000, "the window is too long")
-        if isinstance(mel := self.front_end, LogMel):
-            _require(0 < mel.frame_hop <= mel.frame_length <= mel.fft_size <= 16_384, "the front end has bad frames")
-            _require(0 < mel.bands <= 1024 and 0 <= mel.low_hz < mel.high_hz, "the front end has bad bands")
-            _require(mel.power_floor > 0 and window.minimum >= mel.frame_length, "the front end does not fit")
+        if isinstance(self.front_end, LogMel):
+            _check_log_mel(self.front_end, window)
+        _require(len({head.name for head in self.heads}) == len(self.heads), "two heads have one name")
         for head in self.heads:
             frame = head.frame or window.hop
             fits = not head.events or window.hop % frame == window.length % frame == 0
             _require(fits, f"the frames of head {head.name} do not divide the window")
+            scores = window.length // frame * len(head.labels)
+            _require(scores <= MOST_VALUES_A_WINDOW, f"head {head.name} has too many frames")
             _require(head.frame or self.heads_graph, f"head {head.name} has no graph")
         for kind in ("cpu", "gpu"):
             general = (kind in e.devices and e.longest is None and not e.approximate for e in self.encoders)
             _require(any(general), f"it has no {kind} graph for every window")
         used = [self.front_end_graph, self.side_graph, self.heads_graph, self.known_answer]
-        for name in filter(None, used + [encoder.file for encoder in self.encoders]):
+        for name in [*filter(None, used), *(encoder.file for encoder in self.encoders)]:
             _require(name in self.files, f"{name!r} has no hash")
         for name in [*self.files, *([self.namer.folder] if self.namer else [])]:
             _require(PLAIN_NAME.fullmatch(name), f"{name!r} is not a plain file name")
+
+    @property
+    def can_name_spans(self) -> bool:
+        """Whether it may be another bundle's namer: its first head has a label that is a name, and no rating."""
+        heads = [head for head in self.heads if head.default]
+        if self.namer or not heads:
+            return False
+        first, *ratings = heads
+        names = {label for index, label in enumerate(first.labels) if index not in first.masked}
+        return bool(names.difference((first.labels[i] for i in first.background), *(head.labels for head in ratings)))
+
+
+def _check_log_mel(mel: LogMel, window: Windowing) -> None:
+    _require(0 < mel.frame_hop <= mel.frame_length <= mel.fft_size <= 16_384, "the front end has bad frames")
+    _require(0 < mel.bands <= 1024 and 0 <= mel.low_hz <= mel.high_hz - 1, "the front end has bad bands")
+    _require(mel.power_floor >= SMALLEST_FLOAT32 and 0 <= mel.preemphasis <= 1, "the front end has bad constants")
+    frames = max(window.length // mel.frame_hop, mel.full_frames or 0)
+    _require(frames * max(mel.fft_size, mel.bands) <= MOST_VALUES_A_WINDOW, "the front end has too many frames")
+    shortest = window.minimum if mel.full_frames is None else min(window.minimum, mel.full_frames * mel.frame_hop)
+    _require(shortest >= mel.frame_length, "the front end does not fit the window")

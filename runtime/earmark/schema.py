@@ -1,7 +1,6 @@
 """Check parsed JSON against a dataclass's annotations, and build the dataclass."""
 
 import dataclasses
-import math
 import reprlib
 from functools import cache
 from types import NoneType, UnionType
@@ -32,12 +31,12 @@ def _parse(kind: Any, value: Any, where: str) -> Any:
     if origin is tuple and isinstance(value, list):
         return tuple(_parse(arguments[0], item, f"{where}[{index}]") for index, item in enumerate(value))
     if origin is dict and isinstance(value, dict):
-        return {key: _parse(arguments[1], item, f"{where}.{key}") for key, item in value.items()}
+        return {key: _parse(arguments[1], item, f"{where}[{key!r:.40}]") for key, item in value.items()}
     if origin is Literal and value in arguments:
         return value
     if kind in (str, bool) and type(value) is kind:
         return value
-    if kind in (int, float) and type(value) in (int, kind) and abs(value) <= LARGEST_NUMBER and math.isfinite(value):
+    if kind in (int, float) and type(value) in (int, kind) and abs(value) <= LARGEST_NUMBER:
         return kind(value)
     raise ValueError(f"{where} cannot be {reprlib.repr(value)}")
 

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from earmark import Event, Timeline
 from earmark.captions.cues import Caption, Cue, TranscriptError, Word
-from earmark.captions.transcripts import LARGEST_TRANSCRIPT_BYTES, read_transcript
+from earmark.captions.transcripts import LARGEST_TRANSCRIPT_BYTES, find_transcript, read_transcript
 from earmark.captions.weaving import is_burst, weave
 from earmark.writers.report import Report
 from earmark.writers.subtitles import srt, vtt
+from tests.mangling import mangled_json, mangled_text
 
 WORDS = [("That", 0.0, 0.2), ("was", 0.2, 0.5), ("not", 1.5, 1.7), ("the", 1.7, 1.8), ("plan.", 2.1, 2.5)]
 TEXT = "That was not the plan."
@@ -71,22 +72,23 @@ def test_a_shorter_gap_is_no_pause(read):
     assert weave(read({"words": timed()}), [], pauses=False).text == TEXT
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        {"segments": [{"start": 0, "end": 1, "text": "", "words": []}, {"text": TEXT, "words": timed()}]},
-        [{"start": 0, "end": 2.5, "words": timed("text", "")}],
-        {"text": TEXT, "segments": [{"text": TEXT}], "words": [w | {"word": w["word"].strip(" .")} for w in timed()]},
-        {"chunks": [{"text": f" {word}", "timestamp": [a, b if b < 2.5 else None]} for word, a, b in WORDS]},
-        {
-            "transcription": [
-                {"text": f" {w}", "offsets": {"from": int(a * 1000), "to": int(b * 1000)}} for w, a, b in WORDS
-            ]
-        },
-        {"segments": [{"start": 0, "end": 2.5, "words": [{"word": "That"}, *timed(space="")[1:]]}]},
-    ],
-    ids=["whisper", "whisper-timestamped", "api", "transformers", "whisper.cpp", "whisperx"],
-)
+WHISPERS = {
+    "whisper": {"segments": [{"start": 0, "end": 1, "text": "", "words": []}, {"text": TEXT, "words": timed()}]},
+    "whisper-timestamped": [{"start": 0, "end": 2.5, "words": timed("text", "")}],
+    "api": {
+        "text": TEXT,
+        "segments": [{"text": TEXT}],
+        "words": [word | {"word": word["word"].strip(" .")} for word in timed()],
+    },
+    "transformers": {"chunks": [{"text": f" {w}", "timestamp": [a, b if b < 2.5 else None]} for w, a, b in WORDS]},
+    "whisper.cpp": {
+        "transcription": [{"text": f" {w}", "offsets": {"from": int(a * 1e3), "to": int(b * 1e3)}} for w, a, b in WORDS]
+    },
+    "whisperx": {"segments": [{"start": 0, "end": 2.5, "words": [{"word": "That"}, *timed(space="")[1:]]}]},
+}
+
+
+@pytest.mark.parametrize("content", WHISPERS.values(), ids=WHISPERS)
 def test_each_kind_of_whisper_json(content, read):
     assert weave(read(content), [LAUGH]).text == "That was (laugh) not the [pause 0.3s] plan."
 
@@ -164,6 +166,9 @@ def test_an_empty_transcript_gives_the_bursts_alone(empty, read):
         ({"segments": [1]}, "lists of objects"),
         ({"words": [{"word": "a", "start": "soon"}]}, "'soon' is not a time"),
         ({"words": [{"word": "a", "start": float("inf")}]}, "inf is not a time"),
+        ({"words": timed(), "text": 1}, "1 is not text"),
+        ({"chunks": [{"text": "a", "timestamp": [1]}]}, "is not a start and an end"),
+        ({"transcription": [{"text": "a", "offsets": {"from": 10**400}}]}, "is not a time"),
         (SRT.replace("04,000 -->", "04,000 ->"), "line 7: cannot read the times"),
         (SRT.replace("05,000", "03,000"), "line 7: the cue ends before it starts"),
         (SRT.encode("cp1252"), "save it as UTF-8"),
@@ -172,6 +177,29 @@ def test_an_empty_transcript_gives_the_bursts_alone(empty, read):
 def test_a_transcript_that_cannot_be_read_says_why(content, cause, read):
     with pytest.raises(TranscriptError, match=cause):
         read(content)
+
+
+def test_entities_for_line_breaks_do_not_end_a_cue(read):
+    assert written(srt, read("WEBVTT\n\n00:00.000 --> 00:01.000\na&#10;&#10;b\n")).endswith(",000\na b\n\n")
+
+
+def test_plain_text_is_laid_over_the_speech_and_not_over_silence(tmp_path):
+    (tmp_path / "a.txt").write_text("That was\nnot the plan.\n")
+    transcript = read_transcript(tmp_path / "a.txt")
+    heard = [burst(0.5, 1), burst(5, 5.9, "speech"), burst(6, 7, "sigh"), burst(12, 13.4, "Speech"), burst(13.5, 14)]
+    assert weave(transcript, heard, heard=heard).text == "(laugh) That was (sigh) not the plan. (laugh)"
+    with pytest.raises(TranscriptError, match="no speech was found"):
+        weave(transcript, [LAUGH], heard=[LAUGH])
+    with pytest.raises(TranscriptError, match="it has 31 s; give Whisper's JSON"):
+        weave(transcript, [], heard=[burst(0, 31, "speech")])
+
+
+def test_plain_text_comes_last_and_a_label_track_is_none(tmp_path):
+    (tmp_path / "a.wav.txt").write_text("8.600000\t9.280000\tcough\n")
+    with pytest.raises(TranscriptError, match="as a file of labels does"):
+        read_transcript(find_transcript(tmp_path, "a.wav", "", True))
+    (tmp_path / "a.srt").touch()
+    assert find_transcript(tmp_path, "a.wav", "", True).name == "a.srt"
 
 
 def test_an_empty_json_file_is_a_failed_export(tmp_path):
@@ -214,3 +242,30 @@ def test_no_word_and_no_burst_is_lost_or_moved(cues, spans):
     placed = [bursts[int(token[1:-1])] for token in tokens if token[0] == "("]
     assert sorted(placed, key=bursts.index) == bursts
     assert [b.start + b.end for b in placed] == sorted(b.start + b.end for b in bursts)
+
+
+ROLLING = "WEBVTT\n\nNOTE a\n\nid\n00:00.000 --> 00:03.000 line:0\n<v A>a<00:00.200><c> b</c> &amp; c\n\n" + VTT[8:]
+
+
+def is_read(path):
+    """Or else it is refused in one line. What is read can be woven, and written with each cue in one piece."""
+    try:
+        caption = weave(read_transcript(path), [LAUGH, burst(3, 3.5)], pauses=False)
+    except TranscriptError as error:
+        assert "\n" not in str(error)
+        return False
+    assert all(0 <= cue.start <= cue.end for cue in caption.cues) and caption.text.count("(laugh)") >= 2
+    for writer in (srt, vtt):
+        blocks = written(writer, caption).split("\n\n")[writer is vtt : -1]
+        assert len(blocks) == len(caption.cues)
+    return True
+
+
+@pytest.mark.parametrize("name", [*WHISPERS, "srt", "vtt", "json"])
+def test_a_mangled_transcript_is_read_or_refused_in_one_line(name, tmp_path):
+    texts = {"srt": SRT, "vtt": ROLLING, "json": json.dumps(WHISPERS["api"])}
+    path, outcomes = tmp_path / f"t.{name if name in texts else 'json'}", set()
+    for text in mangled_text(texts[name], 400) if name in texts else mangled_json(WHISPERS[name], 200):
+        path.write_bytes(text.encode())
+        outcomes.add(is_read(path))
+    assert outcomes == {True, False}

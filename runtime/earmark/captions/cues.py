@@ -1,6 +1,5 @@
 """Timed text, whichever format it came in."""
 
-import math
 import re
 from dataclasses import dataclass
 
@@ -10,7 +9,6 @@ from earmark.errors import EarmarkError
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 CLOSING_MARKS = "\u3001-\u3003\u3009\u300b\u300d\u300f\uff01\uff09\uff0c\uff0e\uff1a\uff1b\uff1f"
 PLAIN_WORD = re.compile(rf"(\s*)([{UNSPACED}][{CLOSING_MARKS}]*|[^\s{UNSPACED}]+)")
-LATEST_SECONDS = 10_000 * 3600
 
 
 class TranscriptError(EarmarkError):
@@ -43,7 +41,7 @@ class Cue:
 
 @dataclass(frozen=True)
 class Caption:
-    """A transcript, with or without its bursts. `kind` is "json", "srt" or "vtt"."""
+    """A transcript, with or without its bursts. `kind` is "json", "srt", "vtt", or "text" for plain text."""
 
     cues: list[Cue]
     kind: str
@@ -57,13 +55,3 @@ class Caption:
 def plain_words(text: str) -> list[Word]:
     found = PLAIN_WORD.findall(text.strip())
     return [Word(word, space=" " if space or not index else "") for index, (space, word) in enumerate(found)]
-
-
-def seconds(value: object) -> float | None:
-    if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value):
-        value = float(value)
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return None
-    if isinstance(value, bool) or not isinstance(value, int | float) or not -1 <= value <= LATEST_SECONDS:
-        raise ValueError(f"{value!r:.40} is not a time in seconds")
-    return max(float(value), 0)

@@ -12,6 +12,7 @@ TIMING = re.compile(rf"\s*{TIME}\s*--+>\s*{TIME}(\s.*)?")
 LOOKS_LIKE_TIMING = re.compile(r"\s*-?\d+:\d[\d:.,]*\s*[-\u2013\u2014]*[>\u2192]|[^>]*-->\s*-?\d+:\d")
 TAG = r"</?[A-Za-z\d][^<>\n]{0,200}>|\{\\[^{}\n]{0,200}\}"
 TAGS = re.compile(TAG)
+LEADING_TAGS = re.compile(f"(?:{TAG})*")
 WORD_TIME = re.compile(f"<{TIME}>")
 MARKED_WORD = re.compile(rf"(\s*)((?:{TAG})*[{UNSPACED}][{CLOSING_MARKS}]*|(?:{TAG}|[^\s{UNSPACED}])+)")
 NOT_A_CUE = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
@@ -58,21 +59,23 @@ def _blocks(text: str, is_vtt: bool) -> Iterator[tuple[int, re.Match[str], list[
 
 
 def _words(text: str, is_vtt: bool) -> list[Word]:
-    words: list[Word] = []
-    start, tags = None, ""
+    # Each word, with its own markup and the tags that stand alone before and after it.
+    words: list[tuple[Word, list[str]]] = []
+    tags: list[str] = []
+    start = None
     for space, markup in MARKED_WORD.findall(text):
-        leading = re.match(f"(?:{TAG})*", markup)
+        leading = LEADING_TAGS.match(markup)
         assert leading
         start = _last_time(leading[0]) or start
-        if plain := TAGS.sub("", markup):
+        plain = TAGS.sub("", markup)
+        # An entity may stand for a line break, and two of those would end the cue.
+        if plain := " ".join(html.unescape(plain).split()) if is_vtt else plain:
             space = "\n" if "\n" in space else " " if space or tags or not words else ""
-            words.append(Word(html.unescape(plain) if is_vtt else plain, start, None, space, tags + markup))
-            start, tags = _last_time(markup[leading.end() :]), ""
-        elif words and markup.startswith("</"):
-            words[-1] = replace(words[-1], markup=f"{words[-1].markup}{markup}")
+            words.append((Word(plain, start, None, space), [*tags, markup]))
+            start, tags = _last_time(markup[leading.end() :]), []
         else:
-            tags += markup
-    return words
+            (words[-1][1] if words and markup.startswith("</") else tags).append(markup)
+    return [replace(word, markup="".join(markups)) for word, markups in words]
 
 
 def _last_time(markup: str) -> float | None:

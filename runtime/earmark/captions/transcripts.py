@@ -5,45 +5,52 @@ import os
 import re
 from pathlib import Path
 
-from earmark.captions.cues import Caption, TranscriptError
+from earmark.captions.cues import Caption, Cue, TranscriptError, plain_words
 from earmark.captions.subtitles import read_subtitles
 from earmark.captions.whisper_json import read_whisper
+from earmark.text_files import looks_like_json, read_text_file
 
 # Ten hours of Whisper's JSON, with word times and indented, come to about a third of this.
 LARGEST_TRANSCRIPT_BYTES = 100_000_000
 # Those with word times first.
-SUFFIXES = (".json", ".vtt", ".srt")
+TIMED_SUFFIXES = (".json", ".vtt", ".srt")
+# As LibriTTS, VCTK and the Montreal Forced Aligner keep them.
+PLAIN_SUFFIXES = (".normalized.txt", ".txt", ".lab")
+STARTS_WITH_TIMES = re.compile(r"\s*\d[\d.,:]*\s+\d[\d.,:]*(\s|$)")
 
 
 def read_transcript(path: str | os.PathLike[str]) -> Caption:
-    """Whisper's JSON, SRT or WebVTT, told apart by their content."""
+    """Whisper's JSON, SRT or WebVTT, told apart by their content; or plain text, in a file that is named as such."""
     try:
-        with Path(path).open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > LARGEST_TRANSCRIPT_BYTES
-            if too_large or len(data := file.read(LARGEST_TRANSCRIPT_BYTES + 1)) > LARGEST_TRANSCRIPT_BYTES:
-                raise ValueError(f"it is larger than the limit of {LARGEST_TRANSCRIPT_BYTES // 10**6} MB")
-        text = data.decode(json.detect_encoding(data))
-        # Whisper writes an empty SRT for silence, but never an empty JSON.
-        if re.match(r"\s*(\{|\[\s*[{\]])", text) or (Path(path).suffix == ".json" and "-->" not in text):
-            kind, cues = "json", read_whisper(text)
-        else:
-            kind = "vtt" if text.lstrip().startswith("WEBVTT") else "srt"
-            cues = read_subtitles(text, kind == "vtt")
-    except UnicodeDecodeError as error:
-        raise TranscriptError(f"transcript {path}: it is not UTF-8 text; save it as UTF-8") from error
+        kind, cues = _parse(read_text_file(Path(path), LARGEST_TRANSCRIPT_BYTES), Path(path).suffix.lower())
     except json.JSONDecodeError as error:
         raise TranscriptError(f"transcript {path}: line {error.lineno} is not valid JSON: {error.msg}") from error
-    except (OSError, ValueError, RecursionError) as error:
-        cause = error.strerror.lower() if isinstance(error, OSError) and error.strerror else error
-        raise TranscriptError(f"transcript {path}: {cause}") from error
+    except (ValueError, RecursionError) as error:
+        raise TranscriptError(f"transcript {path}: {error}") from error
     return Caption(sorted(cues, key=lambda cue: cue.start), kind)
 
 
 def find_transcript(folder: Path, recording: str, relative_folder: str, name_is_unique: bool) -> Path:
     """Where the recordings' folders are mirrored; or else directly in `folder`, as Whisper leaves them."""
     places = [folder / relative_folder, *[folder] * name_is_unique]
-    names = [name + suffix for name in (Path(recording).name, Path(recording).stem) for suffix in SUFFIXES]
-    for path in (place / name for place in places for name in names):
-        if os.path.isfile(path):  # noqa: PTH113
-            return path
-    raise TranscriptError(f"there is no transcript {places[0] / Path(recording).stem}.json, .vtt or .srt")
+    names = (Path(recording).name, Path(recording).stem)
+    for suffixes in (TIMED_SUFFIXES, PLAIN_SUFFIXES):
+        for path in (place / (name + suffix) for place in places for name in names for suffix in suffixes):
+            if os.path.isfile(path):  # noqa: PTH113
+                return path
+    raise TranscriptError(f"there is no transcript {places[0] / Path(recording).stem}.json, .vtt, .srt or .txt")
+
+
+def _parse(text: str, suffix: str) -> tuple[str, list[Cue]]:
+    has_cues = "-->" in text
+    # Whisper writes an empty SRT for silence, but never an empty JSON.
+    if looks_like_json(text) or (suffix == ".json" and not has_cues):
+        return "json", read_whisper(text)
+    if text.lstrip().startswith("WEBVTT"):
+        return "vtt", read_subtitles(text, is_vtt=True)
+    if has_cues or suffix not in PLAIN_SUFFIXES or not text.strip():
+        return "srt", read_subtitles(text, is_vtt=False)
+    # Audacity's and HTK's labels have the same extensions.
+    if STARTS_WITH_TIMES.match(text):
+        raise ValueError("it starts with two numbers, as a file of labels does; give the words alone")
+    return "text", [Cue(0, 0, plain_words(text))]

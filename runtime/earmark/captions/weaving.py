@@ -4,18 +4,19 @@ A burst stands before the first word that starts at or after its midpoint, or el
 A gap between words that holds no burst becomes a pause, if it is long enough.
 """
 
-import unicodedata
-from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
-from earmark.captions.cues import Caption, Cue, Word
+from earmark.captions.cues import Caption, Cue, TranscriptError, Word
+from earmark.captions.word_times import Stretch, Taken, word_times
 from earmark.results import Event
 from earmark.writers.report import printable
 
 SHORTEST_PAUSE_SECONDS = 0.3
+# As long as Whisper's longest segment. Over more, an estimate drifts by whole sentences.
+LONGEST_UNTIMED_SECONDS = 30
 # Times are decimal fractions, which floats hold only nearly.
 TOLERANCE = 1e-6
 # The words themselves, and the families of AudioSet's sounds that no voice makes.
@@ -24,17 +25,22 @@ NOT_BURSTS = frozenset(
     channel_environment_and_background""".split()  # noqa: SIM905
 )
 
-Stretch = tuple[float, float]
-
 
 def is_burst(event: Event) -> bool:
     return not {event.label.casefold(), event.family.casefold()} & NOT_BURSTS
 
 
-def weave(transcript: Caption, bursts: Iterable[Event], pauses: bool = True) -> Caption:
-    """The transcript with `bursts` in it. One that lies between two cues gets a cue of its own."""
+def weave(transcript: Caption, bursts: Iterable[Event], pauses: bool = True, heard: Iterable[Event] = ()) -> Caption:
+    """The transcript with `bursts` in it. One that lies between two cues gets a cue of its own.
+
+    Plain text has no times, and is laid over the speech in `heard`, which is all of the recording's events.
+    """
+    silences: list[Stretch] = []
+    if transcript.kind == "text":
+        transcript, silences = _over_speech(transcript, heard)
+        bursts = (burst for burst in bursts if not _is_speech(burst))
     distinct = _distinct(bursts)
-    taken = _Taken(distinct)
+    taken = Taken([*silences, *((burst.start, burst.end) for burst in distinct)])
     waiting = deque(sorted(distinct, key=_midpoint))
     cues: list[Cue] = []
     last_cue: Cue | None = None
@@ -48,7 +54,7 @@ def weave(transcript: Caption, bursts: Iterable[Event], pauses: bool = True) -> 
 
     for cue in transcript.cues:
         words: list[Word] = []
-        for index, (word, (start, end)) in enumerate(zip(cue.words, _word_times(cue, taken), strict=True)):
+        for index, (word, (start, end)) in enumerate(zip(cue.words, word_times(cue, taken), strict=True)):
             marks, silent = [], pauses and last_end is not None
             while waiting and _midpoint(waiting[0]) <= start + TOLERANCE:
                 burst, silent = waiting.popleft(), False
@@ -65,6 +71,22 @@ def weave(transcript: Caption, bursts: Iterable[Event], pauses: bool = True) -> 
     for burst in waiting:
         place_outside(burst)
     return Caption(cues, transcript.kind)
+
+
+def _over_speech(transcript: Caption, heard: Iterable[Event]) -> tuple[Caption, list[Stretch]]:
+    """With the silences within that speech."""
+    if not (speech := _distinct(filter(_is_speech, heard))):
+        raise TranscriptError("its transcript has no times, and no speech was found; with --only, name speech too")
+    start, end = speech[0].start, speech[-1].end
+    if end - start > LONGEST_UNTIMED_SECONDS:
+        limit = f"plain text does for {LONGEST_UNTIMED_SECONDS} s of speech, and it has {end - start:.0f} s"
+        raise TranscriptError(f"{limit}; give Whisper's JSON, SRT or WebVTT")
+    cues = [replace(cue, start=start, end=end) for cue in transcript.cues]
+    return replace(transcript, cues=cues), [(before.end, after.start) for before, after in pairwise(speech)]
+
+
+def _is_speech(event: Event) -> bool:
+    return event.label.casefold() == "speech"
 
 
 def _distinct(bursts: Iterable[Event]) -> list[Event]:
@@ -87,48 +109,3 @@ def _midpoint(event: Event) -> float:
 
 def _word(burst: Event) -> Word:
     return Word(f"({printable(burst.label)})", burst.start, burst.end)
-
-
-class _Taken:
-    """The time that bursts take up."""
-
-    def __init__(self, bursts: list[Event]) -> None:
-        self._starts = [burst.start for burst in bursts]
-        self._reach = list(accumulate((burst.end for burst in bursts), max))
-
-    def free(self, start: float, end: float) -> list[Stretch]:
-        """The rest of a stretch; or all of it where little is left, as the words must then be spoken through them."""
-        stretches, reached = [], start
-        for index in range(bisect_right(self._reach, start), bisect_left(self._starts, end)):
-            stretches.append((reached, self._starts[index]))
-            reached = self._reach[index]
-        stretches = [(a, b) for a, b in [*stretches, (reached, end)] if a < b]
-        return stretches if sum(b - a for a, b in stretches) > (end - start) / 10 else [(start, end)]
-
-
-def _word_times(cue: Cue, taken: _Taken) -> Iterator[Stretch]:
-    """Words with no time of their own share that between their neighbours, by their length."""
-    anchors = sorted({0, *(index for index, word in enumerate(cue.words) if word.start is not None)})
-    for first, last in pairwise([*anchors, len(cue.words)]):
-        words = cue.words[first:last]
-        start = cue.start if words[0].start is None else words[0].start
-        limit = cue.end if last == len(cue.words) else cue.words[last].start or 0
-        if words[0].end is not None:
-            yield start, words[0].end
-            start, words = words[0].end, words[1:]
-        if words:
-            starts = list(_spread(words, taken.free(start, max(limit, start))))
-            if words[0].start is not None:
-                starts[0] = words[0].start
-            yield from pairwise([*starts, max(limit, start)])
-
-
-def _spread(words: list[Word], stretches: list[Stretch]) -> Iterator[float]:
-    """Each word's start. A word belongs to the stretch that holds its middle."""
-    sizes = [len(unicodedata.normalize("NFC", word.text)) + 1 for word in words]
-    ends = list(accumulate(end - start for start, end in stretches))
-    pace = ends[-1] / sum(sizes)
-    for size, reached in zip(sizes, accumulate(sizes), strict=True):
-        index = min(bisect_left(ends, (reached - size / 2) * pace), len(ends) - 1)
-        start, end = stretches[index]
-        yield max(end - (ends[index] - (reached - size) * pace), start)

@@ -1,28 +1,30 @@
 """Read the JSON of Whisper, its API, WhisperX, whisper.cpp and transformers' pipeline."""
 
 import json
+import math
 import re
 from dataclasses import replace
 from typing import Any
 
-from earmark.captions.cues import UNSPACED, Cue, Word, plain_words, seconds
+from earmark.captions.cues import UNSPACED, Cue, Word, plain_words
 
 # Where only words are given, cues are cut at these, to be of a size for subtitles.
 LONGEST_CUE_CHARACTERS = 80
 LONGEST_GAP_IN_CUE = 1.0
 SENTENCE_ENDS = tuple(".?!\u3002\uff01\uff1f")
 STARTS_UNSPACED = re.compile(f"[{UNSPACED}]")
+LATEST_SECONDS = 10_000 * 3600
 
 
 def read_whisper(text: str) -> list[Cue]:
     content = json.loads(text)
-    content = {"segments": content} if isinstance(content, list) else content
+    content = {"segments": content} if not isinstance(content, dict) else content
     lists = [content.get(key) for key in ("segments", "chunks", "transcription", "words")]
     if all(found is None for found in lists):
         raise ValueError("it has no times; have Whisper write its segments or words")
     segments, loose = _items(lists[0] or lists[1] or lists[2]), _items(lists[3])
     if loose and not any(segment.get("words") for segment in segments):
-        return _grouped(_punctuated(_words(loose), content.get("text") or ""))
+        return _grouped(_punctuated(_words(loose), _text(content)))
     if segments and all(len(_text(item).split()) <= 1 and not item.get("words") for item in segments):
         return _grouped(_words(segments))
     return [cue for segment in segments if (cue := _cue(segment))]
@@ -42,10 +44,22 @@ def _text(item: dict[str, Any]) -> str:
 
 def _times(item: dict[str, Any]) -> tuple[float | None, float | None]:
     if isinstance(offsets := item.get("offsets"), dict):
-        start, end = (value / 1000 if type(value) is int else value for value in map(offsets.get, ("from", "to")))
-    else:
-        start, end = item["timestamp"] if isinstance(item.get("timestamp"), list) else map(item.get, ("start", "end"))
-    return seconds(start), seconds(end)
+        return _seconds(offsets.get("from"), per_second=1000), _seconds(offsets.get("to"), per_second=1000)
+    pair = item["timestamp"] if isinstance(item.get("timestamp"), list) else [item.get("start"), item.get("end")]
+    if len(pair) != 2:
+        raise ValueError(f"{pair!r:.40} is not a start and an end")
+    return _seconds(pair[0]), _seconds(pair[1])
+
+
+def _seconds(value: object, per_second: int = 1) -> float | None:
+    if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value):
+        value = float(value)
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    earliest, latest = -per_second, LATEST_SECONDS * per_second
+    if isinstance(value, bool) or not isinstance(value, int | float) or not earliest <= value <= latest:
+        raise ValueError(f"{value!r:.40} is not a time in seconds")
+    return max(value / per_second, 0)
 
 
 def _words(items: list[dict[str, Any]]) -> list[Word]:

@@ -11,6 +11,7 @@ from earmark.writers.textgrid import textgrid
 from earmark_train.dealing import deal
 from earmark_train.errors import DataError
 from earmark_train.tables.reading import read_dataset
+from tests.mangling import mangled_text
 
 CLEAN = "path,start,end,label,group\na.wav,0.5,1.25,laugh,ann\na.wav,2,3.125,café,ann\nsub/b.wav,,,,bo\n"
 EXPECTED = [("a.wav", "ann", [(0.5, 1.25, "laugh"), (2, 3.125, "café")]), ("sub/b.wav", "bo", [])]
@@ -47,6 +48,7 @@ SAVED = {
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "spaces": CLEAN.replace(",", " , "),
     "header again, and a total": CLEAN + CLEAN.splitlines()[0] + "\nTotal,2.5,4.375,,\n",
+    "quoted header": CLEAN.replace("path,start,end,label,group", "'path','start','end','label','group'"),
     "from a chat": f"```csv\n{CLEAN}```\n",
     "clock times": CLEAN.replace(",2,", ",0:00:02,"),
     "another spelling of a path": CLEAN.replace("a.wav,2", "./sub/../a.wav,2"),
@@ -90,6 +92,12 @@ def test_labels_have_one_spelling_and_may_share_a_cell(tmp_path):
     labels = [item.labels for item in read(tmp_path, "path,label\n" + rows).items]
     dog, rain = "Dog Bark", "rain"
     assert labels == [(dog,), (dog,), (dog, rain), (rain, dog), ("Child speech, kid speaking", rain)]
+
+
+def test_a_last_row_is_kept_if_its_label_only_sounds_like_a_total(tmp_path):
+    assert read(tmp_path, "label,path\ngood,a.wav\naverage,b.wav\n").classes == ["average", "good"]
+    assert len(read(tmp_path, "label,start,end\nmean,1,2\nmean,3,4\n").items[0].marks) == 2
+    assert read(tmp_path, "label,start,end\nlaugh,1,2\nTotal,1,2\n").classes == ["laugh"]
 
 
 def test_scores_in_any_notation(tmp_path):
@@ -136,6 +144,17 @@ def test_a_short_textgrid_with_a_point_tier(tmp_path):
     assert found == [("a", "", [(1.5, 5, 'say "ha"'), (2, 2, "cough")])]
 
 
+def test_a_long_textgrid_as_praat_writes_it(tmp_path):
+    text = textgrid(Report("a", Timeline(5, [Event(1.5, 2, "item [2]: size = 3", "", 1)])))
+    assert plain(read(tmp_path, text.replace("1.5", "5e-05 ! early"), "a.TextGrid"), tmp_path) == [
+        ("a", "", [(5e-05, 2, "item [2]: size = 3")])
+    ]
+    with pytest.raises(DataError, match=r"line 2\d: an event cannot run from -1.5 s"):
+        read(tmp_path, text.replace("1.5", "-1.5"), "a.TextGrid")
+    with pytest.raises(DataError, match="more tiers or intervals than it states"):
+        read(tmp_path, text.replace("intervals: size = 3", "intervals: size = 2"), "a.TextGrid")
+
+
 def test_a_textgrid_that_is_cut_short_is_refused(tmp_path):
     text = textgrid(Report("a", Timeline(5, [Event(1, 2, "laugh", "", 1), Event(3, 4, "sigh", "", 1)])))
     for end in range(60, len(text) - 2, 37):
@@ -153,6 +172,39 @@ def test_folders_of_classes_and_of_splits(tmp_path):
     assert [item.labels for item in read_dataset(tmp_path / "train").items] == [("dog",)] * 2
     with pytest.raises(DataError, match=r"no label \(a.wav\)"):
         read_dataset(tmp_path / "train" / "dog")
+
+
+REPORT = Report("a.wav", Timeline(5, [Event(0.5, 1.25, "laugh", "laughter", 0.9), Event(3, 4, "sigh", "sighs", 1)]))
+WELL_FORMED = {
+    "timed.csv": CLEAN,
+    "clips.csv": 'path;label;score;split;fold\na.wav;dog|rain;1,5;train;1\nb.wav;"cat, dog";12%;test;2\n',
+    "paths.csv": "path\na.wav\n",
+    "a.txt": audacity_labels(REPORT),
+    "a.selections.txt": raven_table(REPORT),
+    "a.TextGrid": textgrid(REPORT),
+}
+
+
+def is_read(path):
+    """Or else it is refused, by its name. What is read has sound times."""
+    try:
+        dataset = read_dataset(path)
+        assert all(0 <= m.start <= m.end < np.inf and m.label for item in dataset.items for m in item.marks)
+        if dataset.table and "score" in dataset.table:
+            dataset.values("score", required=False)
+    except DataError as error:
+        assert str(error).startswith(str(path))
+        return False
+    return True
+
+
+@pytest.mark.parametrize("name", WELL_FORMED)
+def test_a_mangled_table_is_read_or_refused_by_name(name, tmp_path):
+    outcomes = set()
+    for text in mangled_text(WELL_FORMED[name], 300):
+        (tmp_path / name).write_bytes(text.encode())
+        outcomes.add(is_read(tmp_path / name))
+    assert outcomes == {True, False}
 
 
 @pytest.mark.parametrize("seed", range(10))

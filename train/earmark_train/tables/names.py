@@ -41,7 +41,7 @@ def key_of(name: str) -> str:
 
 
 def column_key(name: str) -> str:
-    return SECONDS.sub("", key_of(name.strip("#*: ")))
+    return SECONDS.sub("", key_of(name.strip().strip("#*: \"'")))
 
 
 def read_folds(pairs: Iterable[str]) -> dict[str, str]:

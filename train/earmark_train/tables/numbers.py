@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 BLANKS = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
-NUMBER = re.compile(r"([+-]?)((?:\d+:){0,2})((?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?) ?(%?)")
+NUMBER = re.compile(r"([+-]?)((?:\d+:){0,2})((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?) ?(%?)")
 MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 

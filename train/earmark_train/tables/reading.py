@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from earmark.files import find_recordings
+from earmark.files import EXTENSIONS, find_recordings
 from earmark_train.errors import DataError, listed
 from earmark_train.tables.annotations import read_table
 from earmark_train.tables.dataset import Dataset, Item
@@ -38,7 +38,8 @@ def _table(table: Table, audio: Path | None, need_paths: bool) -> Dataset:
         return replace(dataset_of(numbered, Path()), has_sound=False)
     if "start" not in table:
         raise DataError(f"{table.path} has no path column; it has: {', '.join(table.columns)}")
-    recording = _Recordings(find_recordings(folder), folder).of(Path(table.path.name))
+    beside = (path for path in folder.glob("[!.]*") if path.suffix[1:].lower() in EXTENSIONS and not path.is_dir())
+    recording = _Recordings(beside, folder).of(Path(table.path.name))
     return dataset_of(table, folder, recording or folder / _stem(table.path))
 
 

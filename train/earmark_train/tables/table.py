@@ -2,13 +2,13 @@
 
 import csv
 import io
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+from earmark.text_files import read_text_file
 from earmark_train.errors import DataError, listed
 from earmark_train.tables.names import ROLES, column_key, key_of
 from earmark_train.tables.numbers import NumberError, read_number, read_numbers
@@ -17,9 +17,12 @@ LARGEST_BYTES = 500_000_000
 DELIMITERS = ",;\t|"
 MOST_TITLE_LINES = 50
 TOTALS = {"total", "totals", "sum", "mean", "average"}
-CODE_FENCE = re.compile(r"^```\w*(?=\r?$)", re.MULTILINE)
+CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 # What earmark's own writers put before a cell that a spreadsheet would run.
 FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
+
+# The line in its file, the start, the end and the label.
+TimedRow = tuple[int, str, str, str]
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Table:
         try:
             return read_numbers(cells, self.comma_is_decimal)
         except NumberError as error:
-            raise self.error(error.index, f"the {column} {cells[error.index]!r} {error}") from error
+            raise self.error(error.index, f"the {column} {cells[error.index]!r:.40} {error}") from error
 
     def is_numeric(self, column: str) -> bool:
         """By the most of its cells, so that a mistyped one is reported and does not hide the column."""
@@ -62,28 +65,30 @@ class Table:
 
 
 def read_text(path: Path) -> str:
+    """With a plain line feed after each line."""
     try:
-        if path.stat().st_size > LARGEST_BYTES:
-            raise DataError(f"{path} is larger than the limit of {LARGEST_BYTES // 10**6} MB")
-        data = path.read_bytes()
-        return CODE_FENCE.sub("", data.decode(json.detect_encoding(data)))
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path} is not UTF-8 text; save it as CSV in UTF-8") from error
-    except OSError as error:
-        raise DataError(f"{path}: {error.strerror}") from error
+        text = read_text_file(path, LARGEST_BYTES, save_as="CSV in UTF-8")
+    except ValueError as error:
+        raise DataError(f"{path}: {error}") from error
+    return CODE_FENCE.sub("", re.sub(r"\r\n?", "\n", text))
+
+
+def timed_table(path: Path, rows: list[TimedRow]) -> Table:
+    columns = {name: [str(row[place]) for row in rows] for place, name in enumerate(("start", "end", "label"), 1)}
+    return Table(path, columns, [row[0] for row in rows], comma_is_decimal=True)
 
 
 def parse_table(text: str, path: Path) -> Table:
-    lines = io.StringIO(text, newline=None).readlines()
+    lines = io.StringIO(text).readlines()
     first, delimiter = _find_header(lines, path)
     rows = _rows(lines[first:], first, delimiter, path)
     header = next(rows)[1]
     places = _places(header, path)
     body = [(line, cells) for line, cells in rows if any(cells) and cells != header]
-    if body and key_of(next(filter(None, body[-1][1]))).rstrip(":") in TOTALS:
+    if body and _is_total([cells for _, cells in body], places):
         body.pop()
     # Tab-separated files from Raven end their header with a tab.
-    width = max(places.values()) + 1
+    width = max(places.values(), default=0) + 1
     for line, cells in body:
         if any(cells[max(width, len(header)) :]):
             cure = f"put quotes around a cell that holds {delimiter!r}"
@@ -97,7 +102,7 @@ def _find_header(lines: list[str], path: Path) -> tuple[int, str]:
     """The line and the delimiter that give the most known column names."""
 
     def known(choice: tuple[int, str]) -> int:
-        keys = {column_key(cell.strip().strip("\"'")) for cell in lines[choice[0]][:10_000].split(choice[1])}
+        keys = {column_key(cell) for cell in lines[choice[0]][:10_000].split(choice[1])}
         return sum(not keys.isdisjoint(names) for names in ROLES.values())
 
     best = max(product(range(min(len(lines), MOST_TITLE_LINES)), DELIMITERS), key=known, default=None)
@@ -126,6 +131,16 @@ def _places(header: list[str], path: Path) -> dict[str, int]:
         if name := next((name for name in names if name in places), None):
             places[role] = places.pop(name)
     return places
+
+
+def _is_total(rows: list[list[str]], places: dict[str, int]) -> bool:
+    """Whether the last row sums up the others. `average` may also be a class, and `sum` a word that was spoken."""
+    place, word = next((place, cell) for place, cell in enumerate(rows[-1]) if cell)
+    if key_of(word).rstrip(":") not in TOTALS:
+        return False
+    only_figures = all(read_number(cell) is not None for cell in rows[-1][place + 1 :])
+    used_before = any(row[place : place + 1] == [word] for row in rows[:-1])
+    return place == places.get("path") or (only_figures and not used_before)
 
 
 def _shows_decimal_commas(columns: dict[str, list[str]]) -> bool:

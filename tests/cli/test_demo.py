@@ -6,7 +6,8 @@ import sys
 import zipfile
 from http.client import HTTPConnection
 from pathlib import Path
-from urllib.parse import urlsplit
+from random import Random
+from urllib.parse import quote, urlsplit
 
 import pytest
 from typer.testing import CliRunner
@@ -15,15 +16,15 @@ from earmark_cli.main import app
 from earmark_web import scripts
 from earmark_web.errors import SiteError
 from earmark_web.server import serving
-from earmark_web.writing import write_site
+from earmark_web.writing import RECORD, write_site
 
 ROOT = Path(__file__).parents[2]
 needs_node = pytest.mark.skipif(not shutil.which("npm"), reason="needs Node.js and npm")
 
 
-def get(url, path, **headers):
+def get(url, path, method="GET", **headers):
     connection = HTTPConnection(urlsplit(url).netloc)
-    connection.request("GET", path, headers=headers)
+    connection.request(method, path, headers=headers)
     response = connection.getresponse()
     return response.status, response.headers, response.read()
 
@@ -91,12 +92,39 @@ def test_writing_replaces_an_earlier_site_and_nothing_else(tmp_path):
     assert (tmp_path / "index.html").read_text() == "new"
 
 
+def test_writing_neither_follows_a_link_nor_removes_what_a_record_names_outside(tmp_path):
+    site, mine = tmp_path / "site", tmp_path / "mine.txt"
+    mine.write_text("mine")
+    site.mkdir()
+    (site / RECORD).write_text(json.dumps({"files": ["../mine.txt", str(mine)]}))
+    write_site({"index.html": b"page"}, site)
+    (site / "icon.svg").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(SiteError, match="would be written over"):
+        write_site({"icon.svg": b"icon"}, site)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["mine.txt", "site"]
+
+
+def test_no_spelling_of_a_path_reaches_a_file_that_is_not_the_sites(tmp_path, monkeypatch, capfd):
+    (tmp_path / "models").mkdir()
+    for name in ("models/a.bin", "models/private", "private"):
+        (tmp_path / name).write_text(name)
+    monkeypatch.chdir(tmp_path)
+    steps = ["..", "%2e%2e", "%252e%252e", ".", "", "models", "a.bin", "%00", "%ff", "[", "C:", quote(str(tmp_path))]
+    rng = Random(0)
+    with serving({"models/a.bin": tmp_path / "models" / "a.bin"}) as url:
+        assert get(url, "/models/a.bin")[::2] == (200, b"models/a.bin")
+        for _ in range(200):
+            path = rng.choice(["/", "\\", "%2f", "%5c"]).join([*rng.choices(steps, k=rng.randrange(5)), "private"])
+            assert get(url, rng.choice(["/", "//", "", "x://"]) + path, Host="localhost")[0] == 404
+    assert not capfd.readouterr().err
+
+
 def test_the_server_gives_only_its_files_and_only_under_its_own_name():
     with serving({"index.html": b"page"}) as url:
         status, headers, body = get(url, "/?model=x")
         assert (status, body) == (200, b"page")
         assert get(url, "/", **{"If-None-Match": headers["ETag"]})[0] == 304
-        assert get(url, "/../pyproject.toml")[0] == 404
+        assert get(url, "/", "HEAD")[::2] == (200, b"")
         assert get(url, "/", Host="elsewhere.test")[0] == 403
         with pytest.raises(SiteError, match="choose another with --port"), serving({}, urlsplit(url).port):
             pass

@@ -3,14 +3,16 @@
 import hashlib
 import io
 import shutil
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path, PurePosixPath
+from socketserver import ThreadingTCPServer
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from earmark_web.errors import SiteError
 from earmark_web.scripts import Files
@@ -34,6 +36,7 @@ HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Embedder-Policy": "require-corp",
     "Cache-Control": "no-cache",
+    "X-Content-Type-Options": "nosniff",
 }
 
 
@@ -48,13 +51,18 @@ def serving(files: Files, port: int = 0) -> Iterator[str]:
     with server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield f"http://{LOOPBACK}:{server.server_port}/"
+            yield f"http://{LOOPBACK}:{server.server_address[1]}/"
         finally:
             server.shutdown()
 
 
-class _Server(ThreadingHTTPServer):
+class _Server(ThreadingTCPServer):
+    """Not `ThreadingHTTPServer`, which waits for a reverse look-up of its address."""
+
     files: Files
+    daemon_threads = True
+    # On Windows, this would let a second server take a port that is in use.
+    allow_reuse_address = sys.platform != "win32"
     request_queue_size = 64
 
 
@@ -66,11 +74,14 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             self._answer()
 
+    do_HEAD = do_GET
+
     def _answer(self) -> None:
         # Another site could point a name of its own at loopback, and read the user's models through it.
         if self.headers.get("Host", "").rsplit(":", 1)[0] not in (LOOPBACK, "localhost"):
             return self.send_error(HTTPStatus.FORBIDDEN)
-        path = unquote(urlsplit(self.path).path).removeprefix("/") or "index.html"
+        # A key in a table, which never meets the file system.
+        path = unquote(self.path.partition("?")[0]).removeprefix("/") or "index.html"
         content = self.server.files.get(path)
         if content is None or (isinstance(content, Path) and not content.is_file()):
             return self.send_error(HTTPStatus.NOT_FOUND)
@@ -83,7 +94,7 @@ class _Handler(BaseHTTPRequestHandler):
             for name, value in (HEADERS | own).items():
                 self.send_header(name, value)
             self.end_headers()
-            if not fresh:
+            if self.command == "GET" and not fresh:
                 body.seek(0)
                 shutil.copyfileobj(body, self.wfile)
         return None

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import earmark
@@ -14,6 +15,8 @@ from earmark_web.scripts import WEB, Files, build_scripts, node_modules
 from earmark_web.sounds import SAMPLE_NAME, cut_sounds, sample_recording
 
 DEMO = WEB / "demo"
+# The library has an entry of its own, for pages that use it without a bundler.
+ENTRIES = {"main": "demo/main.js", "style": "demo/style.css", "earmark": "src/browser/index.js"}
 LABELS_NAMED = 5
 LICENSED_PACKAGES = ("mediabunny", "@fontsource-variable/inter")
 
@@ -21,10 +24,10 @@ LICENSED_PACKAGES = ("mediabunny", "@fontsource-variable/inter")
 def build_site(bundles: Sequence[Bundle] = ()) -> Files:
     """The page offers the built-in model, and then these."""
     built_in = earmark.load(device="cpu", threads=1)
-    files = build_scripts({"main": "demo/main.js", "style": "demo/style.css"})
+    files = build_scripts(ENTRIES)
     files |= {name: DEMO / name for name in ("index.html", "icon.svg")}
 
-    sounds: dict[str, tuple[str, Any]] = {SAMPLE_NAME: ("sounds/sample.flac", sample_recording())}
+    sounds: dict[str, tuple[str, Path | bytes]] = {SAMPLE_NAME: ("sounds/sample.flac", sample_recording())}
     sounds |= {name: (f"sounds/{name.lower()}.mp3", content) for name, content in cut_sounds().items()}
     files |= dict(sounds.values())
 
@@ -80,7 +83,6 @@ def _credits(models: dict[str, Bundle]) -> bytes:
     parts = ["MODELS\n\n" + "".join(f"{name}: from {_sources(bundle)}\n" for name, bundle in models.items())]
     parts.append((DEMO / "credits.txt").read_text(encoding="utf-8"))
     for package in LICENSED_PACKAGES:
-        parts.append(
-            f"THE LICENCE OF {package}\n\n" + (node_modules() / package / "LICENSE").read_text(encoding="utf-8")
-        )
-    return "\n\n".join(parts).encode()
+        licence = (node_modules() / package / "LICENSE").read_text(encoding="utf-8")
+        parts.append(f"THE LICENCE OF {package}\n\n{licence}")
+    return "\n\n".join(parts).encode(errors="replace")

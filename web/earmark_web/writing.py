@@ -1,6 +1,7 @@
 """Write a site into a folder, beside whatever else the user keeps there."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def write_site(files: Files, folder: Path) -> None:
         raise SiteError(f"{folder} is a file; name a folder")
     earlier = _read_record(folder)
     for name, content in files.items():
-        if name not in earlier and (folder / name).exists() and not _is_source(folder / name, content):
+        if name not in earlier and os.path.lexists(folder / name) and not _is_source(folder / name, content):
             raise SiteError(f"{folder / name} would be written over; name a new or empty folder")
     copied = {name: content for name, content in files.items() if not _is_source(folder / name, content)}
     folder.mkdir(parents=True, exist_ok=True)

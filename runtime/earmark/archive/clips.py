@@ -2,20 +2,18 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import av
-import numpy as np
 from numpy.typing import NDArray
 
 from earmark.archive.errors import ConflictError
 from earmark.archive.keeper import Keeper
 from earmark.archive.names import safe_name
 from earmark.archive.records import stamp_of
-from earmark.blocks import SAMPLE_TYPES
+from earmark.archive.wav import WavWriter
 from earmark.decode import Decoder
 from earmark.errors import AudioError
 from earmark.parallel import map_ahead
@@ -23,8 +21,6 @@ from earmark.results import Event
 from earmark.writers.report import Report
 
 CLIP_RECORDS = ".earmark.clips"
-FORMATS = {np.dtype(dtype): name for name, dtype in SAMPLE_TYPES.items()}
-CODECS = {"u8": "pcm_u8", "flt": "pcm_f32le", "dbl": "pcm_f64le"}
 
 
 def cut_each(
@@ -101,26 +97,11 @@ class _Clip:
         self.event = event
         self._rows = slice(event.channel - 1, event.channel) if event.channel else slice(None)
         with ExitStack() as stack:
-            self._stream = stack.enter_context(_wav(stack.enter_context(writing), rate, block[self._rows]))
+            path = stack.enter_context(writing)
+            self._wav = stack.enter_context(closing(WavWriter(path, rate, block[self._rows])))
             self.stack = stack.pop_all()
 
     def add(self, start: float, rate: int, block: NDArray[Any]) -> None:
         first, last = (max(round((time - start) * rate), 0) for time in (self.event.start, self.event.end))
         if (samples := block[self._rows, first:last]).size:
-            frame = av.AudioFrame.from_ndarray(samples.T.reshape(1, -1).copy(), FORMATS[block.dtype], _layout(samples))
-            frame.sample_rate = rate
-            self._stream.container.mux(self._stream.encode(frame))
-
-
-@contextmanager
-def _wav(path: Path, rate: int, block: NDArray[Any]) -> Iterator[Any]:
-    name = FORMATS[block.dtype]
-    with av.open(str(path), "w", "wav", container_options={"fflags": "+bitexact", "rf64": "auto"}) as container:
-        stream: Any = container.add_stream(CODECS.get(name, f"pcm_{name}le"), rate, layout=_layout(block))
-        container.start_encoding()
-        yield stream
-        container.mux(stream.encode(None))
-
-
-def _layout(block: NDArray[Any]) -> str:
-    return {1: "mono", 2: "stereo"}.get(len(block), f"{len(block)} channels")
+            self._wav.write(rate, samples)

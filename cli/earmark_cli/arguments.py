@@ -35,7 +35,7 @@ Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the wor
 def format_option(choices: object) -> Any:
     names = get_args(choices)
     text = f"{', '.join(names)}.  [default: by the output's extension, or {names[0]}]"
-    return typer.Option("--format", "-f", metavar="F", help=text)
+    return typer.Option("--format", "-f", metavar="F", case_sensitive=False, help=text)
 
 
 def open_models(

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from earmark_cli import arguments, data_options, loading
+from earmark_cli import arguments, data_options, figures, loading
 from earmark_cli.failures import needs_extra, plain_errors
 
 Task = Annotated[
@@ -61,9 +61,10 @@ def evaluate(
       earmark eval events.csv --predictions found.jsonl --model voice
       earmark eval old.csv --against new.csv
     """
-    with plain_errors(), needs_extra("train"):
+    with plain_errors(), needs_extra("eval"):
         from earmark import Model, OptionError
         from earmark.options import Options
+        from earmark_cli.progress import counting
         from earmark_train.evaluation import paired
         from earmark_train.evaluation.evaluate import Question, evaluate_model, evaluate_stored
         from earmark_train.evaluation.events import IOUS
@@ -81,7 +82,7 @@ def evaluate(
             stored *= 2
         if (figure and not against) or (labels and not stored):
             raise OptionError("--figure goes with --against, and --labels with --predictions")
-        data_options.check_report(report)
+        figures.check_report(report)
         read = [read_dataset(source, audio, need_paths=not against) for source in filter(None, (data, against))]
         kept = data_options.split_names(only, read[0].classes)
         question = Question(
@@ -104,7 +105,7 @@ def evaluate(
                     dataset, found, question, heads, data_options.split_names(labels, dataset.classes)
                 )
             loaded = opened(name or "voice")
-            with data_options.counting("hearing", len(dataset.items)) as advance:
+            with counting("hearing", len(dataset.items)) as advance:
                 return evaluate_model(dataset, loaded, question, advance)
 
         results = []
@@ -115,6 +116,6 @@ def evaluate(
             title = ", ".join(parts) or f"{file or name or 'voice'} on {dataset.source}"
             results.append(paired.System(title, dataset, measure(dataset, name, file) if judged else None))
         if systems == 2:
-            data_options.show(paired.compare(results[0], results[1], supplied), output_format, report, "Two systems")
+            figures.show(paired.compare(results[0], results[1], supplied), output_format, report, "Two systems")
         elif result := results[0].evaluation:
-            data_options.show(result, output_format, report, results[0].name)
+            figures.show(result, output_format, report, results[0].name)

@@ -41,7 +41,7 @@ def label(
     clips: Annotated[Path | None, typer.Option(metavar="DIR", help="Cut the events out as WAV files.")] = None,
     transcript: Annotated[
         Path | None,
-        typer.Option(metavar="PATH", help="Write the bursts into this JSON, SRT or VTT, or a folder of them."),
+        typer.Option(metavar="PATH", help="Write the bursts into this JSON, SRT, VTT or text, or a folder of them."),
     ] = None,
     pauses: Annotated[bool, typer.Option(help="Mark the pauses in a caption.")] = True,
     audio_url: Annotated[

@@ -31,7 +31,7 @@ def listen(
     ] = None,
     model: loading.ModelName = "voice",
     output_format: Annotated[
-        Literal["table", "jsonl"], typer.Option("--format", "-f", help="One event a line.")
+        Literal["table", "jsonl"], typer.Option("--format", "-f", case_sensitive=False, help="One event a line.")
     ] = "table",
     only: arguments.Only = None,
     threshold: arguments.Threshold = None,

@@ -1,10 +1,11 @@
-"""A progress bar on standard error, for work that turns out to be long."""
+"""Progress bars on standard error."""
 
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from earmark.archive.run import Watcher
@@ -15,8 +16,22 @@ DELAY_SECONDS = 0.7
 REDRAW_SECONDS = 0.1
 
 
+@contextmanager
+def counting(description: str, total: int) -> Iterator[Callable[[], None]]:
+    """Gives what to call after each step, from any thread."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        yield partial(bar.advance, bar.add_task(description, total=total))
+
+
 class Bar(Watcher):
-    """It counts bytes, so that the time left holds for files of mixed length. Safe to update from any thread."""
+    """For a run over files that turns out to be long. It counts bytes, so that the time left holds for any lengths.
+
+    Safe to update from any thread.
+    """
 
     def __init__(self) -> None:
         self._files = self._files_done = self._work = self._work_done = 0

@@ -1,27 +1,25 @@
 """Carry a job out: join the stages that a call asks for, and say how it went."""
 
-import io
 import sys
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, redirect_stdout, suppress
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, closing, redirect_stdout
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TextIO
 
 import typer
 
-from earmark.archive.errors import OutputError
 from earmark.archive.job import Job
-from earmark.archive.keeper import Keeper, cannot_write
 from earmark.archive.local import run_locally
 from earmark.archive.names import stems_of
-from earmark.archive.output import TEXT, keep_file, keep_folder, write_each, write_file
+from earmark.archive.output import keep_file, keep_folder, write_each
 from earmark.archive.run import run_job
 from earmark.archive.tasks import Runner
 from earmark.errors import OptionError
+from earmark.results import Timeline
 from earmark.writers.report import Report, Shape
+from earmark_cli.delivery import deliver
 from earmark_cli.failures import FAILED, complain, needs_extra
 from earmark_cli.plan import Plan
 from earmark_cli.progress import Bar
@@ -40,16 +38,30 @@ class Extras:
     audio_url: str = Shape.audio_url
 
 
+@dataclass
+class _Tally:
+    done: int = 0
+    events: int = 0
+    failures: Counter[str] = field(default_factory=Counter)
+
+
 def carry_out(job: Job, plan: Plan, extras: Extras) -> None:
-    failures: Counter[str] = Counter()
+    tally = _Tally()
     if extras.ray and job.models[0].options.device == "auto":
         job = job.with_options(device="cpu")  # This machine's devices say nothing of the cluster's.
     try:
         with closing(Bar()) as bar, ExitStack() as stack:
-            total = _run(job, plan, extras, bar, failures, stack)
+            _run(job, plan, extras, bar, tally, stack)
     except KeyboardInterrupt:
         complain("stopped" if plan.place == "stream" else "stopped; the same command goes on from here")
         raise typer.Exit(INTERRUPTED) from None
+    failures, total = tally.failures, tally.done + tally.failures.total()
+    if tally.done and plan.place != "stream":
+        # A file with no events must not look like a failure, nor a table for people like another format.
+        what = (
+            _counted(tally.events, "event") if job.verb == "label" else f"the results of {_counted(tally.done, 'file')}"
+        )
+        complain(f"wrote {what} as {plan.format_name} to {plan.output}")
     if failures and total > 1:
         causes = "; ".join(f"{cause} ({count})" for cause, count in failures.most_common(MOST_CAUSES_LISTED))
         more = "; and others" if len(failures) > MOST_CAUSES_LISTED else ""
@@ -58,8 +70,7 @@ def carry_out(job: Job, plan: Plan, extras: Extras) -> None:
         raise typer.Exit(FAILED)
 
 
-def _run(job: Job, plan: Plan, extras: Extras, bar: Bar, failures: Counter[str], stack: ExitStack) -> int:
-    """Returns the number of files."""
+def _run(job: Job, plan: Plan, extras: Extras, bar: Bar, tally: _Tally, stack: ExitStack) -> None:
     threads, runner = job.models[0].options.thread_count, _runner(extras.ray)
     shape = Shape(
         "caption" if extras.transcript else ROWS[job.verb], job.tags, job.model_names[0], threads, extras.audio_url
@@ -98,8 +109,7 @@ def _run(job: Job, plan: Plan, extras: Extras, bar: Bar, failures: Counter[str],
     out = sys.stdout
     # What a library prints, as Ray does when a worker dies, must not land among the results.
     with redirect_stdout(sys.stderr):
-        _write(_tallied(reports, failures, bar, plan.place == "stream" and out.isatty()), plan, keeper, shape, out)
-    return len(plan.files)
+        deliver(_tallied(reports, tally, bar, plan.place == "stream" and out.isatty()), plan, keeper, shape, out)
 
 
 def _runner(address: str | None) -> Runner:
@@ -115,14 +125,17 @@ def _outputs(plan: Plan, stems: dict[str, str]) -> dict[str, Path]:
     return {file: folder / (stem + plan.form.suffix) for file, stem in stems.items()} if folder else {}
 
 
-def _tallied(reports: Iterable[Report], failures: Counter[str], bar: Bar, onto_terminal: bool) -> Iterator[Report]:
+def _tallied(reports: Iterable[Report], tally: _Tally, bar: Bar, onto_terminal: bool) -> Iterator[Report]:
     for report in reports:
         bar.delivered()
         if problem := report.error or (report.result and report.result.warning):
             with bar.hidden():
                 complain(f"{report.file}: {problem}")
         if report.error:
-            failures[_kind_of(report.error)] += 1
+            tally.failures[_kind_of(report.error)] += 1
+        else:
+            tally.done += 1
+            tally.events += len(report.result.events) if isinstance(report.result, Timeline) else 0
         if onto_terminal:
             with bar.hidden():
                 yield report
@@ -130,37 +143,12 @@ def _tallied(reports: Iterable[Report], failures: Counter[str], bar: Bar, onto_t
             yield report
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def _kind_of(error: str) -> str:
     """Without the paths that some messages hold."""
     if error.endswith("--overwrite"):
         return "a file was in the way"
     return "no usable transcript" if "transcript " in error else error
-
-
-def _write(reports: Iterator[Report], plan: Plan, keeper: Keeper | None, shape: Shape, stdout: TextIO) -> None:
-    if plan.place == "folder":
-        deque(reports, 0)
-    elif keeper and plan.output:
-        # An empty annotation file would say that nothing was heard.
-        kept = [report for report in reports if report.result] if plan.form.per_recording else reports
-        if kept:
-            write_file(kept, plan.output, keeper, plan.form, shape)
-    elif plan.output:
-        with cannot_write(plan.output), plan.output.open("a", **TEXT) as out:
-            plan.form.writer()(reports, out, shape)
-    else:
-        _write_standard_output(reports, plan, shape, stdout)
-
-
-def _write_standard_output(reports: Iterator[Report], plan: Plan, shape: Shape, out: TextIO) -> None:
-    if isinstance(out, io.TextIOWrapper):
-        out.reconfigure(**TEXT)
-    try:
-        with cannot_write("to standard output"):
-            plan.form.writer()(reports, out, shape)
-            out.flush()
-    except OutputError:
-        # Otherwise Python tries the same bytes again as it ends, and prints a traceback.
-        with suppress(OSError):
-            out.close()
-        raise

@@ -48,11 +48,12 @@ def splice(
       earmark splice speech.csv bursts/ --output corpus
       earmark splice speech.csv bursts.csv --rows 2000 --filter voice --output corpus
     """
-    with plain_errors(), needs_extra("train"):
+    with plain_errors(), needs_extra("eval"):
         import numpy as np
 
         from earmark.options import Options
         from earmark.writers.report import printable
+        from earmark_cli.progress import counting
         from earmark_train.evaluation.text import aligned, record_rows
         from earmark_train.splicing import corpus
         from earmark_train.splicing.filtering import heard_in_family
@@ -71,12 +72,12 @@ def splice(
         kept = sounds.items
         if filter_model:
             model = data_options.open_for_files(filter_model, trust_remote_code, count, device=device)
-            with data_options.counting("filtering", len(kept)) as advance:
+            with counting("filtering", len(kept)) as advance:
                 kept = heard_in_family(sounds, model, advance)
         rng = np.random.default_rng(seed)
         planned = plan_rows(*with_splits(talk.items, kept, rng), settings, rng)
         check_speech(talk, planned, count)
-        with data_options.counting("splicing", len(planned)) as advance:
+        with counting("splicing", len(planned)) as advance:
             corpus.write_corpus(planned, (talk, sounds), settings, output, count, advance)
         print(printable(f"wrote {len(planned):,} rows, listed in {output / corpus.MANIFEST}"), file=sys.stderr)
         print(*aligned(record_rows(corpus.summary(planned, sounds.items, kept))), sep="\n")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from earmark_cli import data_options, loading
+from earmark_cli import data_options, figures, loading
 from earmark_cli.export import show_log
 from earmark_cli.failures import needs_extra, plain_errors
 
@@ -55,6 +55,7 @@ def train(
     with plain_errors(), needs_extra("train"):
         from earmark.options import Options
         from earmark.writers.report import printable
+        from earmark_cli.progress import counting
         from earmark_export.writing import check_replaceable
         from earmark_train.heads.plan import make_plan
         from earmark_train.heads.settings import Settings
@@ -62,21 +63,21 @@ def train(
         from earmark_train.tables.reading import read_dataset
 
         check_replaceable(output)
-        data_options.check_report(report)
+        figures.check_report(report)
         dataset, count = read_dataset(data, audio), Options(threads=threads).thread_count
         masks, kept = (data_options.split_names(names, dataset.classes) for names in (mask, only))
         folds = read_folds(fold or ())
         settings = Settings(
             recipe, target, limits, folds, masks, kept, held_out, cross_validate, window, hidden, epochs, seed
         )
-        with data_options.counting("checking", len(dataset.items)) as advance:
+        with counting("checking", len(dataset.items)) as advance:
             plan = make_plan(dataset, settings, count, advance)
         model = data_options.open_for_files(encoder, trust_remote_code, count, exact=exact, device=device)
 
         from earmark_train.heads import training
 
         show_log("earmark.train")
-        with data_options.counting("hearing", len(plan.dataset.items)) as advance:
+        with counting("hearing", len(plan.dataset.items)) as advance:
             evaluation = training.train(plan, model, output, advance)
         print(printable(f"wrote {output}: {training.describe(plan, model.manifest.name)}"), file=sys.stderr)
-        data_options.show(evaluation, output_format, report, f"{output.resolve().name}, held out")
+        figures.show(evaluation, output_format, report, f"{output.resolve().name}, held out")

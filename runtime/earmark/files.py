@@ -104,7 +104,7 @@ def _walk(folder: Path, unreadable: list[OSError]) -> Iterator[tuple[str, list[s
 
 
 def _is_recording(parent: str, name: str) -> bool:
-    if name.startswith(".") or name.rpartition(".")[2].lower() not in EXTENSIONS:
+    if name.startswith(".") or os.path.splitext(name)[1][1:].lower() not in EXTENSIONS:  # noqa: PTH122
         return False
     # Reading a named pipe would wait for ever. A broken link is kept, to be reported.
     path = os.path.join(parent, name)  # noqa: PTH118

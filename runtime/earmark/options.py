@@ -1,7 +1,7 @@
 """A caller's choices, checked against what the model has."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -67,20 +67,24 @@ def choose_labels(only: Iterable[str] | None, heads: list[Head]) -> set[str]:
 
 
 def split_labels(lists: Iterable[str], heads: list[Head]) -> list[str]:
-    """The names in comma-separated lists. The longest that is known wins, as AudioSet's hold commas themselves."""
-    known = {_comma_key(name.split(",")): name for head in heads for name in head.families + head.labels}
-    names = []
+    return split_names(lists, [name for head in heads for name in head.families + head.labels])
+
+
+def split_names(lists: Iterable[str], names: Iterable[str], fold: Callable[[str], str] = str.casefold) -> list[str]:
+    """The names in comma-separated lists. The longest of `names` wins, as AudioSet's hold commas themselves."""
+
+    def key(parts: list[str]) -> tuple[str, ...]:
+        return tuple(fold(part.strip()) for part in parts)
+
+    known = {key(name.split(",")): name for name in names}
+    found = []
     for text in lists:
         parts = [part for part in text.split(",") if part.strip()] or [text]
         while parts:
-            taken = next((n for n in range(len(parts), 0, -1) if _comma_key(parts[:n]) in known), 1)
-            names.append(known.get(_comma_key(parts[:taken]), parts[0]))
+            taken = next((n for n in range(len(parts), 0, -1) if key(parts[:n]) in known), 1)
+            found.append(known.get(key(parts[:taken]), parts[0].strip()))
             del parts[:taken]
-    return names
-
-
-def _comma_key(parts: list[str]) -> tuple[str, ...]:
-    return tuple(part.strip().casefold() for part in parts)
+    return found
 
 
 def check_threshold(threshold: float | None, heads: list[Head]) -> None:

@@ -12,8 +12,10 @@ import soundfile
 
 from earmark.archive.job import Job
 from earmark.archive.records import Records
+from earmark.audio import read_samples
 from earmark.bundle import BUILT_IN
 from tests.cli.labelling import RATE, SAMPLE, earmark, records, sample_samples, visible_files, write_clip
+from tests.runtime.encoding import encode
 
 
 @pytest.fixture(autouse=True)
@@ -194,3 +196,26 @@ def test_clips_follow_the_settings_and_are_never_taken_for_recordings():
     assert set(visible_files("d/clips")) == {edited, *(name for name in cut if name.startswith("speech/"))}
     assert "--overwrite" in earmark("label", "d", "--clips", "d/clips", status=1).stderr
     assert Path("d/clips", edited).read_bytes() == b"trimmed by hand"
+
+
+@pytest.mark.parametrize(("rate", "channels"), [(44_100, 2), (22_050, 1)])
+def test_a_clip_may_span_two_joined_files_of_different_kinds(rate, channels):
+    speech = sample_samples()[RATE : 3 * RATE] / 32_768
+    parts = [encode(Path("a.aac"), speech, 44_100, "aac"), encode(Path("b.aac"), [speech] * channels, rate, "aac")]
+    Path("joined.aac").write_bytes(b"".join(part.read_bytes() for part in parts))
+    call = ("label", "joined.aac", "--only", "speech", "--threshold", "0.01", "--clips", "clips")
+    (event,) = records(*call)[0]["events"]
+    (clip,) = (read_samples(Path("clips", name)) for name in visible_files("clips"))
+    expected = read_samples("joined.aac")[round(event["start"] * RATE) : round(event["end"] * RATE)]
+    assert event["end"] > 3 and len(clip) == pytest.approx(len(expected), abs=8)
+    assert np.corrcoef(clip[3 * RATE : 4 * RATE], expected[3 * RATE : 4 * RATE])[0, 1] > 0.9
+
+
+def test_a_run_says_what_it_wrote_and_takes_a_format_in_any_case():
+    write_clip("one/a.wav")
+    count = len(records("label", "one")[0]["events"])
+    said = earmark("label", "one/a.wav", "--format", "Audacity", "--output", "marks.txt").stderr
+    assert said == f"earmark: wrote {count} event{'s' * (count != 1)} as audacity to {Path('marks.txt').resolve()}\n"
+    assert "wrote 0 events as table" in earmark("label", "one", "--threshold", "1", "--output", "none.txt").stderr
+    assert "wrote the results of 1 file as csv" in earmark("classify", "one", "--output", "scores.csv").stderr
+    assert "wrote" not in earmark("label", "missing.wav", "--output", "a.srt", status=1).stderr

@@ -44,4 +44,5 @@ class Captioner:
         if output and os.path.realpath(output) == os.path.realpath(path):
             raise TranscriptError(f"its caption would replace its transcript {path}: choose another output")
         bursts = [e for e in report.timeline.events if self._named or (is_burst(e) and e.label not in self._ratings)]
-        return replace(report, caption=weave(self._single or read_transcript(path), bursts, self.pauses))
+        caption = weave(self._single or read_transcript(path), bursts, self.pauses, heard=report.timeline.events)
+        return replace(report, caption=caption)

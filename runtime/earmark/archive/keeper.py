@@ -57,7 +57,8 @@ class Keeper:
         draft = hidden_beside(path, "partial")
         try:
             with cannot_write(path):
-                path.parent.mkdir(parents=True, exist_ok=True)
+                if not (folder := path.parent).is_dir():
+                    folder.mkdir(parents=True, exist_ok=True)
                 draft.unlink(missing_ok=True)
                 yield draft
                 self._adopt(draft, path, recording, stamp)
@@ -67,14 +68,15 @@ class Keeper:
 
     def _adopt(self, draft: Path, path: Path, recording: str | None, stamp: str | None) -> None:
         digest, name = sha256(draft), self._name(path)
-        changes = not path.is_file() or sha256(path) != digest
-        if changes:
+        exists = path.is_file()
+        changes = not exists or sha256(path) != digest
+        if exists and changes:
             self.check(path, recording)
+            with suppress(OSError):
+                shutil.copymode(path, draft)
         # Both digests are on record while the file changes, so that a kill cannot disown it.
         self.records.ask("replace into written values (?, ?, ?, ?)", name, digest, key_of(recording or path), stamp)
         if changes:
-            with suppress(OSError):
-                shutil.copymode(path, draft)
             draft.replace(path)
         self.records.ask("delete from written where name = ? and digest != ?", name, digest)
 

@@ -45,10 +45,12 @@ def run_job(
         watcher.begin(tasks, len(files) - len(tasks))
         outcomes = stack.enter_context(closing(runner(job, tasks, watcher.advance)))
         for position, file in enumerate(files):
+            packed = None
             while not ready[position]:
                 task, packed = next(outcomes)
-                lasting = task.stamp and not is_failure(packed)
-                records.store_result(task.file, f"{settings} {task.stamp}" if lasting else None, packed)
+                if settings or task.position != position:
+                    lasting = task.stamp and not is_failure(packed)
+                    records.store_result(task.file, f"{settings} {task.stamp}" if lasting else None, packed)
                 watcher.finish(task)
                 ready[task.position] = True
-            yield unpack(file, records.result(file))
+            yield unpack(file, packed or records.result(file))

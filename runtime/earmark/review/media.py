@@ -2,6 +2,7 @@
 
 import base64
 import io
+from contextlib import closing
 from fractions import Fraction
 from typing import Any
 
@@ -11,7 +12,8 @@ import numpy as np
 from earmark.audio import Audio, Recording
 from earmark.features import Floats, LogMel, log_mel
 from earmark.manifest import Windowing
-from earmark.windows import cut_windows, pad_window
+from earmark.parallel import map_ahead
+from earmark.windows import Window, cut_windows, pad_window
 
 RATE = 16_000
 # MP3 is the one format that every browser plays.
@@ -32,18 +34,25 @@ COLOURS = np.array([(8, 6, 24), (70, 20, 110), (180, 55, 120), (250, 140, 90), (
 PALETTE = np.stack([np.interp(np.arange(256), np.linspace(0, 255, len(COLOURS)), c) for c in COLOURS.T], 1).astype("u1")
 
 
-def media_of(audio: Audio) -> dict[str, Any]:
+def media_of(audio: Audio, in_parallel: bool = False) -> dict[str, Any]:
     """`audio` and each of `tiles` are base64; a tile comes with the seconds that it covers."""
     sound, tiles = io.BytesIO(), []
     with av.open(sound, "w", "mp3", container_options={"fflags": "+bitexact"}) as container:
         stream: Any = container.add_stream("libmp3lame", RATE, {"compression_level": "7"}, layout="mono")
-        stream.bit_rate = BITS_PER_SECOND
-        for start, samples in cut_windows(Recording(audio, RATE), TILES):
+        stream.bit_rate, stream.thread_count = BITS_PER_SECOND, 1
+
+        def encode(tile: Window) -> Floats:
             # Floats may be at the scale of integers.
-            frame = av.AudioFrame.from_ndarray(samples[None] / max(float(np.abs(samples).max()), 1), "fltp", "mono")
-            frame.sample_rate, frame.pts = RATE, start
+            peak = max(float(np.abs(tile.samples).max()), 1)
+            frame = av.AudioFrame.from_ndarray(tile.samples[None] / peak, "fltp", "mono")
+            frame.sample_rate, frame.pts = RATE, tile.start
             container.mux(stream.encode(frame))
-            tiles.append([len(samples) / RATE, _text(_picture(pad_window(samples, TILES)))])
+            return tile.samples
+
+        # Encoding is half of the work, and must go in order: it gets one thread of its own.
+        with closing(map_ahead(encode, cut_windows(Recording(audio, RATE), TILES), int(in_parallel))) as encoded:
+            for samples in encoded:
+                tiles.append([len(samples) / RATE, _text(_picture(pad_window(samples, TILES)))])
         container.mux(stream.encode(None))
     return {"audio": _text(sound.getvalue()), "tiles": tiles}
 
@@ -54,7 +63,8 @@ def _picture(samples: Floats) -> bytes:
     encoder.height, encoder.width = levels.shape
     encoder.pix_fmt, encoder.time_base, encoder.thread_count = "yuvj420p", Fraction(1), 1
     encoder.options = {"qmin": "6", "qmax": "6", "flags": "+bitexact"}
-    return b"".join(map(bytes, encoder.encode(av.VideoFrame.from_ndarray(PALETTE[levels], "rgb24")) + encoder.encode()))
+    frame = av.VideoFrame.from_ndarray(PALETTE.take(levels, 0), "rgb24").reformat(format="yuvj420p", threads=1)
+    return b"".join(map(bytes, encoder.encode(frame) + encoder.encode()))
 
 
 def _text(data: bytes) -> str:

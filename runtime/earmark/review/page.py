@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib.resources import files as package_files
 from string import Template
 from typing import Any, TextIO
@@ -44,7 +45,8 @@ def write_page(reports: Iterable[Report], out: TextIO, shape: Shape) -> None:
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     out.write(Template(page).substitute(style=style, script_digest=digest))
-    for record, media in map_ahead(_entry, _within_limit(reports), shape.threads if shape.threads > 1 else 0):
+    workers = shape.threads if shape.threads > 1 else 0
+    for record, media in map_ahead(partial(_entry, in_parallel=workers > 0), _within_limit(reports), workers):
         out.write(_element("record", record) + _element("media", media))
     out.write(f"<script>{script}</script>\n")
 
@@ -58,11 +60,11 @@ def _within_limit(reports: Iterable[Report]) -> Iterable[Report]:
         yield report
 
 
-def _entry(report: Report) -> tuple[dict[str, Any], dict[str, Any] | None]:
+def _entry(report: Report, in_parallel: bool) -> tuple[dict[str, Any], dict[str, Any] | None]:
     # A pipe cannot be read again, and a file may have gone: their spans are still shown.
     with suppress(AudioError):
         if report.result and os.path.isfile(report.file):  # noqa: PTH113
-            return file_record(report), media_of(report.file)
+            return file_record(report), media_of(report.file, in_parallel)
     return file_record(report), None
 
 

@@ -1,19 +1,22 @@
 """The program's entry. A worker process imports this file again, so it imports nothing until it is called."""
 
 import gc
+import os
+import sys
 
-# Starting makes about this many objects and no garbage, and looking for some takes a tenth of a short run.
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# These share their work out themselves. The threads that numpy starts would take a tenth of a short run.
+WITHOUT_BLAS_THREADS = ("label", "classify", "embed", "listen")
 
 
 def main() -> None:
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    if sys.argv[1:] and sys.argv[1] in WITHOUT_BLAS_THREADS:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from earmark_cli.main import app
 
     try:
         app(prog_name="earmark")
     finally:
-        gc.freeze()  # Python would search everything once more as it ends.
+        gc.freeze()  # As it ends, Python would search all that was imported for garbage.
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ HIGHEST_RATE = 768_000
 MOST_CHANNELS = 64
 # Floats at the scale of 32-bit integers still have a spectrum that float32 can hold.
 LARGEST_SAMPLE = 2.0**32
+# A resampler's buffers grow with what it is given, and last until the garbage is collected.
+MOST_RESAMPLED_AT_ONCE = 16_384
 
 
 def to_mono(blocks: Iterable[NDArray[Any]], sample_rate: float, target_rate: int) -> Iterator[Floats]:
@@ -65,9 +67,12 @@ def _resample(blocks: Iterable[Floats], rate: int, target_rate: int) -> Iterator
     taken = given = 0
 
     def push(block: Floats) -> list[Floats]:
-        frame = av.AudioFrame.from_ndarray(block[None], "flt", "mono")
-        frame.sample_rate = rate
-        return [np.asarray(out.to_ndarray()[0], np.float32) for out in resampler.resample(frame)]
+        frames = []
+        for start in range(0, len(block), MOST_RESAMPLED_AT_ONCE):
+            frame = av.AudioFrame.from_ndarray(block[None, start : start + MOST_RESAMPLED_AT_ONCE], "flt", "mono")
+            frame.sample_rate = rate
+            frames += resampler.resample(frame)
+        return [np.frombuffer(memoryview(out.planes[0]), np.float32, out.samples) for out in frames]
 
     for block in blocks:
         taken += len(block)

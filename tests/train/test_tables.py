@@ -49,6 +49,7 @@ SAVED = {
     "spaces": CLEAN.replace(",", " , "),
     "header again, and a total": CLEAN + CLEAN.splitlines()[0] + "\nTotal,2.5,4.375,,\n",
     "quoted header": CLEAN.replace("path,start,end,label,group", "'path','start','end','label','group'"),
+    "colours and padding": CLEAN.replace("laugh", "\x1b[32mlaugh\x1b[0m").replace("café", "café\0\0"),
     "from a chat": f"```csv\n{CLEAN}```\n",
     "clock times": CLEAN.replace(",2,", ",0:00:02,"),
     "another spelling of a path": CLEAN.replace("a.wav,2", "./sub/../a.wav,2"),

@@ -36,7 +36,7 @@ def read_subtitles(text: str, is_vtt: bool) -> list[Cue]:
 
 def _blocks(text: str, is_vtt: bool) -> Iterator[tuple[int, re.Match[str], list[str]]]:
     """Each timing with its line's number and its text. Editors lose and add blank lines, so those decide little."""
-    lines = [line.strip() for line in re.split(r"\r*\n|\r", text.replace("\ufeff", "").rstrip("\x1a\0"))]
+    lines = [line.strip() for line in re.split(r"\r{0,3}\n|\r", text.replace("\ufeff", "").rstrip("\x1a\0"))]
     timings = []
     for index, line in enumerate(lines):
         if timing := TIMING.fullmatch(line):

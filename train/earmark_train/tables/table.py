@@ -17,7 +17,8 @@ LARGEST_BYTES = 500_000_000
 DELIMITERS = ",;\t|"
 MOST_TITLE_LINES = 50
 TOTALS = {"total", "totals", "sum", "mean", "average"}
-CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
+# What comes along with a table: a code fence, a terminal's colours, a fixed-width export's padding.
+WRAPPING = re.compile(r"^```\w*$|\x1b\[[\d;]*m|(?<=[^\x00\n])\x00+", re.MULTILINE)
 # What earmark's own writers put before a cell that a spreadsheet would run.
 FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
 
@@ -70,7 +71,7 @@ def read_text(path: Path) -> str:
         text = read_text_file(path, LARGEST_BYTES, save_as="CSV in UTF-8")
     except ValueError as error:
         raise DataError(f"{path}: {error}") from error
-    return CODE_FENCE.sub("", re.sub(r"\r\n?", "\n", text))
+    return WRAPPING.sub("", re.sub(r"\r\n?", "\n", text))
 
 
 def timed_table(path: Path, rows: list[TimedRow]) -> Table:

@@ -1,4 +1,7 @@
-"""WebGPU on Chromium's software adapter, which is slow: the model is one step of attention."""
+"""WebGPU on Chromium's software adapter, which is slow: the model is one step of fused attention.
+
+The exporter writes attention out as products, but stored bundles may have it fused, and need `gpuOptions`.
+"""
 
 import json
 

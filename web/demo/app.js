@@ -11,7 +11,8 @@ import { Scene, scoresOf, summaryOf } from "./scene.js";
 import { Screen } from "./screen.js";
 import { bundledSounds, LONGEST_MIX_SECONDS, mix } from "./sound/sounds.js";
 import { Take } from "./sound/take.js";
-import { benchmark, showDevice } from "./views/device.js";
+import { benchmark } from "./views/benchmark.js";
+import { showDevice } from "./views/device.js";
 import { complain, dismiss, showStatus } from "./views/notices.js";
 import { readsPatches } from "./views/patches.js";
 import { Picker } from "./views/picker.js";
@@ -92,8 +93,9 @@ export class App {
         onProgress,
         signal: loading.signal,
       });
+      // The scene of a model that was loaded already stays, and so must the threshold that it was made with.
+      if (model !== this.#model) this.#controls.fitThresholdTo(model.manifest);
       [this.#model, this.#entry, this.#picker.current] = [model, entry, entry];
-      this.#controls.fitThresholdTo(model.manifest);
       showDevice(model);
       history.replaceState(
         null,
@@ -229,9 +231,13 @@ export class App {
     const [model, { scene }] = [this.#maker, this.#screen];
     scene.activation = activation;
     if (!model || !scene.analysis) return;
-    const scores = await scoresOf(model, scene.analysis, activation);
-    if (scene.activation === activation) this.#update(scene, { scores });
-    this.#judge(model, scene);
+    try {
+      const scores = await scoresOf(model, scene.analysis, activation);
+      if (scene.activation === activation) this.#update(scene, { scores });
+      this.#judge(model, scene);
+    } catch (error) {
+      if (model === this.#model) complain("The scores could not be changed.", error);
+    }
   }
 
   /**

@@ -1,4 +1,5 @@
 import { byId, make, setIcon } from "./dom.js";
+import { rating } from "./legend.js";
 
 /** @import {Manifest} from "../src/engine/manifest.js" */
 /** @import {LoadOptions} from "../src/types.js" */
@@ -22,6 +23,8 @@ export class Controls {
   /** @type {number | undefined} Without one, the model's own thresholds hold. */
   threshold;
   #ownThreshold = 0.5;
+  /** @type {number[] | null} The scale of a model that gives a rating. */
+  #ratingLimits = null;
   #slider = byId("threshold", "input");
   #mixSound = byId("mix-sound", "select");
   #mixLevel = byId("mix-level", "input");
@@ -86,7 +89,8 @@ export class Controls {
 
   /** @param {Manifest} manifest */
   fitThresholdTo({ heads }) {
-    const { limits, events } = heads.find((head) => head.default) ?? heads[0];
+    const { limits, events, activation } = heads.find((head) => head.default) ?? heads[0];
+    this.#ratingLimits = activation === "clamp" ? limits : null;
     const step = (limits[1] - limits[0]) / 100;
     Object.assign(this.#slider, { min: limits[0] + step, max: limits[1] - step, step });
     this.#ownThreshold = events?.on.toSorted((a, b) => a - b)[events.on.length >> 1] ?? limits[0];
@@ -113,8 +117,9 @@ export class Controls {
 
   #showThreshold() {
     const { threshold } = this;
-    const written = Number(this.#slider.max) > 1 ? threshold?.toFixed(1) : `${Math.round(100 * (threshold ?? 0))}%`;
-    const text = (threshold !== undefined && written) || "the model’s own";
+    const limits = this.#ratingLimits;
+    const written = (/** @type {number} */ value) => (limits ? rating(value, limits) : `${Math.round(100 * value)}%`);
+    const text = threshold === undefined ? "the model’s own" : written(threshold);
     byId("threshold-value").textContent = this.#slider.ariaValueText = text;
     this.#slider.valueAsNumber = threshold ?? this.#ownThreshold;
     byId("threshold-reset").hidden = threshold === undefined;

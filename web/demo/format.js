@@ -1,4 +1,4 @@
-/** Numbers as the page shows them. */
+/** Numbers and messages as the page shows them. */
 
 /**
  * @param {number} seconds
@@ -30,34 +30,4 @@ export const clamp = (value, lowest, highest) => Math.max(Math.min(value, highes
 
 /** @param {string} message */
 export const sentence = (message) =>
-  `${/^(https?|blob):/.test(message) ? message : message[0].toUpperCase() + message.slice(1)}.`;
-
-/** How one model's labels are drawn and their scores written. */
-export class Legend {
-  /** @param {Pick<import("../src/engine/manifest.js").Head, "labels" | "activation" | "limits">[]} heads */
-  constructor(heads) {
-    this.labels = heads.flatMap((head) => head.labels);
-    const ratings = heads.filter((head) => head.activation === "clamp");
-    /** The top of the scale of each label whose score is a rating, not a probability. */
-    this.ratings = new Map(ratings.flatMap((head) => head.labels.map((label) => [label, head.limits[1]])));
-  }
-
-  /**
-   * Steps of the golden angle keep neighbours apart.
-   * @param {string} label
-   */
-  tint(label) {
-    return { "--hue": (255 + 137.5 * this.labels.indexOf(label)) % 360 };
-  }
-
-  /** @param {{label: string, score: number}} scored */
-  share({ label, score }) {
-    return score / (this.ratings.get(label) ?? 1);
-  }
-
-  /** @param {{label: string, score: number}} scored */
-  text({ label, score }) {
-    if (this.ratings.has(label)) return `${score.toFixed(1)}/${this.ratings.get(label)}`;
-    return `${(100 * score).toFixed(score < 0.0995 ? 1 : 0)}%`;
-  }
-}
+  `${/^(https?|blob):/.test(message) ? message : message.charAt(0).toUpperCase() + message.slice(1)}.`;

@@ -1,4 +1,5 @@
-import { counted, Legend } from "./format.js";
+import { counted } from "./format.js";
+import { Legend } from "./legend.js";
 import { Picture } from "./picture.js";
 
 /** @import {Head, Manifest} from "../src/engine/manifest.js" */

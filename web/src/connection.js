@@ -43,7 +43,11 @@ export class Connection {
     const id = ++this.#lastId;
     /** @type {ReadableStreamDefaultReader<Reply>} */
     const replies = new ReadableStream({ start: (queue) => void this.#calls.set(id, queue) }).getReader();
-    const fail = (/** @type {unknown} */ error) => this.#calls.get(id)?.error(error);
+    const fail = (/** @type {unknown} */ error) => {
+      this.#calls.get(id)?.error(error);
+      // At once: the caller may be busy with an event, and a failed queue takes no more replies.
+      this.#end(id);
+    };
     const abort = () => fail(signal?.reason);
     signal?.addEventListener("abort", abort);
     try {
@@ -65,10 +69,14 @@ export class Connection {
       }
     } finally {
       signal?.removeEventListener("abort", abort);
-      this.#calls.delete(id);
-      this.#thread.post({ id, verb: "cancel" }, []);
-      this.#thread.setBusy?.(this.#calls.size > 0);
+      this.#end(id);
     }
+  }
+
+  /** @param {number} id */
+  #end(id) {
+    if (this.#calls.delete(id)) this.#thread.post({ id, verb: "cancel" }, []);
+    this.#thread.setBusy?.(this.#calls.size > 0);
   }
 
   /**
@@ -85,6 +93,7 @@ export class Connection {
   close(reason = new EarmarkError("the model has been closed")) {
     this.#closed ??= reason;
     for (const queue of this.#calls.values()) queue.error(reason);
+    this.#calls.clear();
     this.#thread.terminate();
   }
 }

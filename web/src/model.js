@@ -1,7 +1,7 @@
 /** A loaded model, as its caller sees it. The work is done in a worker. */
 
 import { Connection } from "./connection.js";
-import { MANIFEST } from "./engine/manifest.js";
+import { folderOf } from "./engine/manifest.js";
 import { AudioError, DeviceError, FormatError, OptionError } from "./errors.js";
 
 /** @import {Spawn} from "./connection.js" */
@@ -25,7 +25,7 @@ const MOST_THREADS = 64;
  * @returns {Promise<Model>}
  */
 export async function loadModel(host, place, options) {
-  const { backend = "auto", threads, heads, activation, exact } = options;
+  const { backend = "auto", threads, heads, activation, exact } = given(options);
   if (!(typeof place === "string" || place instanceof URL))
     throw new OptionError("`load` needs the address of a bundle");
   if (!["auto", "wasm", "webgpu"].includes(backend)) {
@@ -34,11 +34,10 @@ export async function loadModel(host, place, options) {
   if (threads !== undefined && !(Number.isInteger(threads) && threads >= 1 && threads <= MOST_THREADS)) {
     throw new OptionError(`threads must be from 1 to ${MOST_THREADS}, not ${threads}`);
   }
-  const folder = host.resolve(place);
-  if (!folder.pathname.endsWith(`/${MANIFEST}`)) folder.pathname = folder.pathname.replace(/\/?$/, "/");
+  const url = folderOf(host.resolve(place));
   const connection = new Connection(host.spawn);
   try {
-    const question = { url: folder.href, options: { backend, threads, heads, activation, exact } };
+    const question = { url, options: { backend, threads, heads, activation, exact } };
     return new Model(host, connection, await connection.call("load", question, options));
   } catch (error) {
     connection.close();
@@ -113,18 +112,19 @@ export class Model {
 
   /**
    * The mono samples that the model would hear, all in memory.
-   * @param {T.Audio} audio
+   * @param {T.Audio | T.Analysis} audio
    * @param {{seconds?: number, signal?: AbortSignal}} [options] `seconds` leaves out what comes later.
    * @returns {Promise<{samples: Float32Array, sampleRate: number}>}
    */
   async decode(audio, options = {}) {
+    if (!((options.seconds ?? 0) >= 0)) throw new OptionError(`seconds must be 0 or more, not ${options.seconds}`);
     const { samples } = (await this.#ask("decode", audio, options)).result;
     return { samples, sampleRate: this.manifest.front_end.sample_rate };
   }
 
   /**
    * `label`, keeping what the graphs gave: the other verbs take the result in place of audio, and need not run them.
-   * @param {T.Audio} audio
+   * @param {T.Audio | T.Analysis} audio
    * @param {T.CallOptions} [options]
    * @returns {Promise<T.Analysis>}
    */
@@ -179,7 +179,7 @@ export class Model {
     if (typeof audio === "object" && audio && "memory" in audio) {
       if (!this.#memories.has(audio.memory)) throw new OptionError("that analysis was made by another model");
       const { id, source, windows } = audio.memory;
-      const needed = this.manifest.namer ? source : { file: new Blob([]) };
+      const needed = this.manifest.namer || verb === "decode" ? source : { file: new Blob([]) };
       const result = await this.#connection.call(
         verb,
         { ...question(needed, options), analysis: id, known: windows },
@@ -222,8 +222,16 @@ export class Model {
  * @param {T.CallOptions & {seconds?: number}} options
  */
 function question(source, { only, threshold, activation, features, seconds, onProgress }) {
-  const choices = { only: only ?? undefined, threshold: threshold ?? undefined, activation: activation ?? undefined };
-  return { source, choices: { ...choices, features, seconds }, reports: Boolean(onProgress) };
+  return { source, choices: given({ only, threshold, activation, features, seconds }), reports: Boolean(onProgress) };
+}
+
+/**
+ * An option that is null is left at its default.
+ * @template {object} Options
+ * @param {Options} options
+ */
+function given(options) {
+  return /** @type {Options} */ (Object.fromEntries(Object.entries(options).filter(([, value]) => value !== null)));
 }
 
 /** @param {T.Block} block */

@@ -5,18 +5,18 @@
 
 /**
  * @param {Events} timeline
- * @param {string} file
+ * @param {string} [file]
  */
-export function toCsv({ events }, file) {
+export function toCsv({ events }, file = "") {
   const rows = events.map((event) => [file, ...Object.values(record(event))].map(cell).join(","));
   return lines(["file,start,end,label,family,score", ...rows]);
 }
 
 /**
  * @param {Events} timeline
- * @param {string} file
+ * @param {string} [file]
  */
-export function toJson({ duration, events, warning }, file) {
+export function toJson({ duration, events, warning }, file = "") {
   return lines([
     JSON.stringify({
       file,

@@ -12,6 +12,7 @@ import { fileURLToPath } from "node:url";
 import { AudioError, BundleError, DeviceError, DownloadError, load, OptionError, toAudacity, toCsv } from "earmark";
 import { WavWriter } from "../demo/sound/wav.js";
 import { BUILDS } from "../src/browser/runtime.js";
+import { folderOf, parseManifest } from "../src/engine/manifest.js";
 
 const VOICE = fileURLToPath(new URL("../../runtime/earmark/models/voice", import.meta.url));
 const scratch = await mkdtemp(join(tmpdir(), "earmark-"));
@@ -81,6 +82,44 @@ test("an analysis gives the same results without running a graph", async () => {
   );
   assert.notDeepEqual(again.events, timeline.events);
   assert.deepEqual((await model.classify(analysis)).top(3), (await model.classify(audio)).top(3));
+});
+
+test("an analysis can be analysed again, and decoded", async () => {
+  const second = await model.analyse(await model.analyse(audio), { threshold: 0.001 });
+  assert.deepEqual((await model.label(second)).events, timeline.events);
+  assert.deepEqual((await model.decode(second, { seconds: 1 })).samples, samples.subarray(0, 16_000));
+  await assert.rejects(model.decode(audio, { seconds: -1 }), OptionError);
+});
+
+test("a bundle is named by its folder or its manifest, and null options are defaults", async () => {
+  for (const place of ["a:b", "a:b/", "a:b/manifest.json", "a:b?v=2"]) {
+    assert.equal(folderOf(new URL(`http://localhost/m/${place}`)), "http://localhost/m/a:b/");
+  }
+  const other = await load(join(VOICE, "manifest.json"), { threads: 1, heads: null, activation: null, backend: null });
+  assert.deepEqual((await other.label(audio, { only: null, threshold: null })).events, timeline.events);
+  other.close();
+});
+
+test("Node has each name that a browser has, so that a page can be rendered on a server", async () => {
+  const [here, there] = await Promise.all([import("earmark"), import("../src/browser/index.js")]);
+  assert.deepEqual(Object.keys(here), Object.keys(there));
+  await assert.rejects(here.openMicrophone(), /in a browser only/);
+});
+
+test("a manifest whose parts do not fit together is refused", async () => {
+  const faults = {
+    "no such label": ({ heads }) => Object.assign(heads[0], { masked: [99] }),
+    "bad limits": ({ heads }) => Object.assign(heads[0], { limits: [1] }),
+    "bad thresholds": ({ heads }) => heads[0].events.on.fill(0),
+    "lacks its file or its devices": ({ encoders }) => delete encoders[0].devices,
+    "namer has no hash": (manifest) => Object.assign(manifest, { namer: { folder: "namer" } }),
+  };
+  const text = await readFile(join(VOICE, "manifest.json"), "utf8");
+  for (const [message, edit] of Object.entries(faults)) {
+    const manifest = JSON.parse(text);
+    edit(manifest);
+    assert.throws(() => parseManifest(Buffer.from(JSON.stringify(manifest)), "here"), new RegExp(message));
+  }
 });
 
 test("a WAV file is read by its path", async () => {
@@ -177,5 +216,6 @@ test("the runtime's hashes are those of the pinned package", async () => {
 test("names stay text in a spreadsheet and in a label track", () => {
   const events = [{ start: 0.12345, end: 1, label: 'Chuckle,\t"chortle"', family: "-x", score: 0.987654 }];
   assert.equal(toCsv({ events }, "=1+1.wav").split("\n")[1], `'=1+1.wav,0.123,1,"Chuckle,\t""chortle""",'-x,0.9877`);
+  assert.match(toCsv({ events }), /\n,0.123,/);
   assert.equal(toAudacity({ events }), '0.123450\t1.000000\tChuckle, "chortle"\n');
 });

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Challenges } from "../demo/challenges.js";
 import { clock } from "../demo/format.js";
+import { Legend } from "../demo/legend.js";
 import { Picture } from "../demo/picture.js";
 import { SWEEP } from "../demo/sound/sounds.js";
 
@@ -57,4 +58,14 @@ test("the spectrogram of hours stays small, and in place", () => {
   assert.ok(picture.decibels.length <= 2 ** 18);
   for (const minute of [0, 50, 239])
     assert.equal(picture.decibels[((picture.columns * (minute + 0.5)) / 240) | 0], minute - 120);
+});
+
+test("a rating is written and drawn on its own scale", () => {
+  const shown = (limits, score) => {
+    const legend = new Legend([{ labels: ["x"], activation: "clamp", limits }]);
+    return [legend.text({ label: "x", score }), legend.share({ label: "x", score })];
+  };
+  assert.deepEqual(shown([0, 10], 7.5), ["7.5/10", 0.75]);
+  assert.deepEqual(shown([-50, -10], -20), ["-20.0", 0.75]);
+  assert.deepEqual(shown([0, 0.0625], 0.03125), ["0.0313", 0.5]);
 });

@@ -1,6 +1,6 @@
 /** The bundled sounds, and mixing one into another. */
 
-import { request } from "../../src/engine/downloads.js";
+import { fetchBlob } from "../../src/engine/downloads.js";
 import { dot } from "../../src/numbers.js";
 import { noise, pluckedNotes, SYNTH_RATE, sweep, tone } from "./synth.js";
 import { WavWriter } from "./wav.js";
@@ -19,9 +19,8 @@ const QUIETEST_LEVEL = 0.01;
  */
 export function bundledSounds(recorded) {
   const synthesised = { Tone: tone, [SWEEP]: sweep, Noise: noise, "Plucked notes": pluckedNotes };
-  const fetched = async (/** @type {string} */ url) => (await request({ fetch: (place) => fetch(place) }, url)).blob();
   return [
-    ...recorded.map(({ name, url }) => openedOnce(name, () => fetched(url))),
+    ...recorded.map(({ name, url }) => openedOnce(name, () => fetchBlob(url))),
     ...Object.entries(synthesised).map(([name, make]) =>
       openedOnce(name, async () => new WavWriter(SYNTH_RATE).add(make()).finish()),
     ),

@@ -28,13 +28,7 @@ export class Lanes {
    * @param {View} view
    */
   show(scene, view) {
-    /** @type {Map<string, SoundEvent[]>} */
-    const byLabel = new Map();
-    for (const event of scene.events)
-      byLabel
-        .set(event.label, byLabel.get(event.label) ?? [])
-        .get(event.label)
-        ?.push(event);
+    const byLabel = Map.groupBy(scene.events, (event) => event.label);
     const labels = chooseLabels(scene, byLabel);
     refill(
       byId("lanes"),

@@ -1,4 +1,4 @@
-import { downloads, removeDownloads } from "../../src/browser/store.js";
+import { downloads, removeDownloads } from "../../src/browser/index.js";
 import { byId, make } from "../dom.js";
 import { megabytes } from "../format.js";
 

@@ -1,9 +1,11 @@
+import { folderOf } from "../engine/manifest.js";
 import { DownloadError } from "../errors.js";
 import { loadModel } from "../model.js";
+import { forget } from "./store.js";
 
 export * from "../shared.js";
 export { openMicrophone } from "./microphone.js";
-export { downloads, removeDownloads } from "./store.js";
+export { downloads } from "./store.js";
 
 /** @import {Host} from "../model.js" */
 /** @import {LoadOptions} from "../types.js" */
@@ -35,4 +37,12 @@ const host = {
  */
 export function load(url, options = {}) {
   return loadModel(host, url, options);
+}
+
+/**
+ * Remove one bundle's files from this device or, without an address, all that was downloaded.
+ * @param {string | URL} [url] As `load` takes it.
+ */
+export function removeDownloads(url) {
+  return forget(url ? folderOf(host.resolve(url)) : "");
 }

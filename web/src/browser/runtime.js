@@ -4,7 +4,7 @@ import { DownloadError } from "../errors.js";
 
 /** @import {Backend} from "../types.js" */
 
-const FEWEST_SUBGROUP_LANES = 8;
+const FEWEST_SUBGROUP_LANES = 16;
 
 // The package's default import is left alone: it runs away with memory on Safari, and lacks 8-bit MatMulNBits.
 export const BUILDS = {
@@ -33,7 +33,10 @@ export async function importRuntime(backend) {
   return { ort, provider, binary: { url: binary.href, sha256 } };
 }
 
-/** onnxruntime's attention is wrong where subgroups are narrow, and right on a device that was not asked for them. */
+/**
+ * For bundles whose GPU graph has onnxruntime's fused attention. That is wrong where subgroups are narrow, at times by
+ * too little for the known answer to show, and right on a device that was not asked for them.
+ */
 async function gpuOptions() {
   const adapter = await navigator.gpu.requestAdapter();
   const narrow = (adapter?.info?.subgroupMinSize ?? Infinity) < FEWEST_SUBGROUP_LANES;

@@ -33,12 +33,8 @@ export async function downloads() {
   );
 }
 
-/**
- * Remove one bundle's files from this device or, without an address, all that was downloaded.
- * @param {string | URL} [url] Of the bundle's folder.
- */
-export async function removeDownloads(url) {
-  const folder = url ? new URL(url, globalThis.document?.baseURI ?? location.href).href.replace(/\/?$/, "/") : "";
+/** @param {string} prefix Of the addresses of the files to remove. */
+export async function forget(prefix) {
   const cache = await caches.open(CACHE);
-  for (const key of await cache.keys()) if (key.url.startsWith(folder)) await cache.delete(key);
+  for (const key of await cache.keys()) if (key.url.startsWith(prefix)) await cache.delete(key);
 }

@@ -1,4 +1,4 @@
-import { request } from "../engine/downloads.js";
+import { fetchBlob } from "../engine/downloads.js";
 import { serve } from "../engine/serve.js";
 import { importRuntime } from "./runtime.js";
 import { store } from "./store.js";
@@ -8,8 +8,7 @@ const handle = serve(
     store,
     importRuntime,
     cores: crossOriginIsolated ? navigator.hardwareConcurrency : 1,
-    openFile: async (place) =>
-      typeof place === "string" ? (await request({ fetch: (url) => fetch(url) }, place)).blob() : place,
+    openFile: async (place) => (typeof place === "string" ? fetchBlob(place) : place),
     async findGpu() {
       const adapter = await navigator.gpu?.requestAdapter().catch(() => null);
       if (!adapter) return null;

@@ -79,7 +79,7 @@ export async function sizeOf(store, file) {
 }
 
 /** @param {Bytes} bytes */
-export async function sha256(bytes) {
+async function sha256(bytes) {
   if (!globalThis.crypto?.subtle) {
     throw new DeviceError("downloads cannot be checked on an insecure page: serve it over HTTPS, or from localhost");
   }
@@ -88,10 +88,18 @@ export async function sha256(bytes) {
 }
 
 /**
+ * A recording, which is neither checked nor kept.
+ * @param {string} url
+ */
+export async function fetchBlob(url) {
+  return (await request({ fetch: (place) => fetch(place) }, url)).blob();
+}
+
+/**
  * @param {Pick<Store, "fetch">} store
  * @param {string} url
  */
-export async function request(store, url) {
+async function request(store, url) {
   const response = await store.fetch(url).catch(() => {
     throw new DownloadError(`${url} could not be fetched: check the connection and try again`);
   });

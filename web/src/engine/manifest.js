@@ -66,6 +66,16 @@ const LONGEST_WINDOW_SECONDS = 120;
 const MOST_OVERLAPPING_WINDOWS = 64;
 
 /**
+ * A bundle's folder, from the address of that or of its manifest.
+ * @param {URL} place
+ */
+export function folderOf(place) {
+  const isManifest = place.pathname.endsWith(`/${MANIFEST}`);
+  return new URL(isManifest || place.pathname.endsWith("/") ? "." : `./${place.pathname.split("/").at(-1)}/`, place)
+    .href;
+}
+
+/**
  * @param {Uint8Array} bytes
  * @param {string} url
  * @returns {Manifest}
@@ -121,20 +131,27 @@ function check({ windowing: { length, hop, minimum, multiple }, front_end, heads
   const rate = front_end.sample_rate;
   demand(length <= LONGEST_WINDOW_SECONDS * rate && rate <= 192_000 && minimum <= length, "the window is too long");
   demand(front_end.kind === "waveform" || manifest.front_end_graph, "it has no front-end graph");
-  for (const { name, labels, families, activation, frame, events } of heads) {
+  for (const { name, labels, families, activation, frame, events, masked, background, limits } of heads) {
+    const isLabel = (/** @type {number} */ index) => Number.isInteger(index) && 0 <= index && index < labels.length;
+    demand([...masked, ...background].every(isLabel), `head ${name} has no such label`);
+    demand(limits.length === 2 && limits[0] < limits[1], `head ${name} has bad limits`);
     demand(labels.length && families.length === labels.length, `head ${name} needs a family for each label`);
     demand(["sigmoid", "softmax", "clamp"].includes(activation), `head ${name} has an unknown activation`);
     demand(frame ? frame > 0 && events : manifest.heads_graph, `head ${name} has no graph, or bad frames`);
     if (!events) continue;
-    demand(
-      events.on.length === labels.length && events.off.length === labels.length,
-      `head ${name} has bad thresholds`,
-    );
+    const ordered = events.off.every((off, label) => 0 < off && off <= events.on[label]);
+    const whole = events.on.length === labels.length && events.off.length === labels.length;
+    demand(ordered && whole && events.merge_gap >= 0, `head ${name} has bad thresholds`);
     demand(
       (hop % (frame ?? hop)) + (length % (frame ?? hop)) === 0,
       `the frames of head ${name} do not divide the window`,
     );
   }
+  demand(
+    encoders.every(({ file, devices }) => file && Array.isArray(devices)),
+    "an encoder lacks its file or its devices",
+  );
+  demand(!manifest.namer || manifest.namer.manifest_sha256, "its namer has no hash");
   const used = [manifest.front_end_graph, manifest.side_graph, manifest.heads_graph, manifest.known_answer];
   for (const name of [...used, ...encoders.map(({ file }) => file)])
     demand(!name || files[name], `${name} has no hash`);

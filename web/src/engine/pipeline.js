@@ -126,7 +126,10 @@ export class Pipeline {
    */
   async *#hear({ blocks, known, kept, timings, pause }) {
     // Only a namer needs the samples again.
-    if (known && !this.namer) return yield* known;
+    if (known && !this.namer) {
+      for (const step of known) kept?.push(step);
+      return yield* known;
+    }
     let index = 0;
     for await (const { start, samples } of cutWindows(blocks, this.manifest.windowing)) {
       await pause();

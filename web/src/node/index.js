@@ -1,5 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
+import { DeviceError } from "../errors.js";
 import { loadModel } from "../model.js";
 
 export * from "../shared.js";
@@ -29,3 +30,12 @@ const host = {
 export function load(place, options = {}) {
   return loadModel(host, place, options);
 }
+
+/** A page that is rendered on a server imports these names there too, and a missing one would stop its module. */
+const inBrowsersOnly = (/** @type {string} */ name) => async () => {
+  throw new DeviceError(`\`${name}\` works in a browser only`);
+};
+
+export const openMicrophone = inBrowsersOnly("openMicrophone");
+export const downloads = inBrowsersOnly("downloads");
+export const removeDownloads = inBrowsersOnly("removeDownloads");

@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import { setImmediate } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { parentPort } from "node:worker_threads";
-import { request } from "../engine/downloads.js";
+import { fetchBlob } from "../engine/downloads.js";
 import { serve } from "../engine/serve.js";
 import { AudioError } from "../errors.js";
 import { openLocal, store } from "./store.js";
@@ -24,7 +24,7 @@ const handle = serve(
       );
       await codecsRegistered;
       if (typeof place !== "string") return place;
-      const file = place.startsWith("file:") ? await openLocal(place) : await (await request(store, place)).blob();
+      const file = place.startsWith("file:") ? await openLocal(place) : await fetchBlob(place);
       if (!file) throw new AudioError(`there is no file ${fileURLToPath(place)}`);
       return file;
     },

@@ -37,6 +37,8 @@ THIN = {
     "earmark_quantize": {"numpy", "onnx"},
     "earmark_web": {"av", "numpy", "playwright"},
 }
+# scikit-learn looks for these, and does without them.
+LOADED_IF_PRESENT = {"psutil", "pyarrow"}
 IMPORT_NAMES = {"optimum_onnx": "optimum", "scikit_learn": "sklearn"}
 # What each folder of JavaScript may import, by how the address starts.
 SCRIPT_RULES = {
@@ -101,6 +103,13 @@ def test_labelling_loads_nothing_that_an_extra_installs(sample):
     extras = set(installed_by(["earmark[dev]"])) | FOLDERS.keys() - {"earmark", "earmark_cli"}
     loaded = loaded_by(f"from earmark_cli.main import app; app(['label', {str(sample)!r}, '--device', 'cpu'])")
     assert "onnxruntime" in loaded and loaded & extras == set()
+
+
+def test_evaluating_and_splicing_load_only_what_their_extra_installs():
+    train = FOLDERS["earmark_train"]
+    paths = [path for folder in ("evaluation", "splicing", "tables") for path in (train / folder).glob("[!_]*.py")]
+    loaded = loaded_by("import " + ", ".join(f"earmark_train.{path.parent.name}.{path.stem}" for path in paths))
+    assert loaded & set(installed_by(["earmark[dev]"])) <= {*installed_by(["earmark[eval]"]), *LOADED_IF_PRESENT}
 
 
 def test_the_javascript_library_imports_neither_the_page_nor_another_platform():

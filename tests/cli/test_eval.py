@@ -84,6 +84,8 @@ def test_indented_json_is_read_with_its_warnings(tmp_path):
     said.write_text("\n".join(json.dumps(record, indent=1) for record in records))
     result = evaluate(data, "--predictions", said, "--labels", "dog,cat")
     assert value(result, "accuracy") == 0.5 and "truncated or damaged" in result["notes"][-1]
+    said.write_text("")
+    assert "no prediction for" in earmark("eval", data, "--predictions", said, status=1).stderr
     said.write_text(json.dumps(records[0]) + "\n\n{")
     assert "line 3: it is not earmark's JSON" in earmark("eval", data, "--predictions", said, status=1).stderr
 

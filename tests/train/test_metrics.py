@@ -165,6 +165,20 @@ def test_no_mistakes_are_not_certainty():
     assert resampler.rate(np.zeros(10), np.full(10, 0.1)).high == pytest.approx(3.689, abs=1e-3)
 
 
+@pytest.mark.parametrize(("right", "tries"), [(0, 1), (1, 1), (3, 7), (0, 40), (999, 1000)])
+def test_one_groups_share_has_wilsons_interval(right, tries):
+    share = Resampler(["a"]).share(np.array([right], float), [tries])
+    assert (share.low, share.high) == pytest.approx(stats.binomtest(right, tries).proportion_ci(method="wilson"))
+
+
+def test_a_perfect_ranking_of_a_few_clips_claims_no_interval():
+    labels = ["cough", "cackle"] * 3
+    said = [Classification(1, [Score(own, 0.9, ""), Score(labels[i - 1], 0.1, "")]) for i, own in enumerate(labels)]
+    figures = judge_classes(clips(labels), said, WORDS).figures
+    for estimate in (figures["map"].strict, figures["balanced_accuracy"].strict):
+        assert estimate.value == 1 and np.isnan(estimate.low)
+
+
 def test_the_studys_paired_statistics():
     """Its strict column: six classes of ten prompts and three samples, with one new hit in each of two classes."""
     dataset = clips(np.repeat(list("abcdef"), 30), prompt=np.tile(np.repeat(list("0123456789"), 3), 6))

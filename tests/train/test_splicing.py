@@ -8,10 +8,11 @@ import pytest
 from earmark_train.effects import rms
 from earmark_train.errors import DataError
 from earmark_train.mixing import equal_power_ramp
+from earmark_train.splicing import sources as source_module
 from earmark_train.splicing.assembly import assemble
 from earmark_train.splicing.planning import plan_rows, with_splits
 from earmark_train.splicing.settings import Settings
-from earmark_train.splicing.sources import Source
+from earmark_train.splicing.sources import Source, Sources
 from earmark_train.tables.dataset import Item
 from tests.train import toys
 
@@ -63,6 +64,14 @@ def test_a_cut_in_mid_sound_does_not_click(tmp_path):
     row = assemble(steady, steady, steady, Settings(level_db=(40, 40)), np.random.default_rng(0))
     assert np.abs(row.samples).max() < 1
     assert np.abs(np.diff(row.samples, prepend=0, append=0)).max() < 0.06
+
+
+def test_a_source_is_kept_until_its_last_use_and_only_while_there_is_room(tmp_path, monkeypatch):
+    a, b = (toys.write(tmp_path / f"{seed}.wav", toys.sound("hiss", seed, 1)) for seed in range(2))
+    monkeypatch.setattr(source_module, "MOST_KEPT_BYTES", 6 * toys.RATE)
+    uses = [a, b, a, b, b]
+    taken = list(map(Sources(uses, toys.RATE).take, uses))
+    assert [taken.index(each) for each in taken] == [0, 1, 0, 3, 3]
 
 
 def people(counts, **traits):

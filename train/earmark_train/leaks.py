@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from earmark_train.errors import DataError, listed
 from earmark_train.survey import Look, copies
 from earmark_train.tables.dataset import Dataset, Item
@@ -33,6 +31,8 @@ def join_copies(dataset: Dataset, looks: Sequence[Look]) -> Dataset:
         raise DataError(f"{dataset.source} has the same sound on both sides: {listed(names)}")
     if not pairs:
         return dataset
+    from scipy.cluster.hierarchy import DisjointSet  # Slow to import, and copies are rare.
+
     groups = DisjointSet(item.unit for item in items)
     for first, second in pairs:
         groups.merge(items[first].unit, items[second].unit)

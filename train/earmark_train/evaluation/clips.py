@@ -9,7 +9,7 @@ from earmark import Classification, Event, Score, Timeline
 from earmark_train.evaluation.coverage import NOTHING, add_coverage, commonest
 from earmark_train.evaluation.intervals import Resampler, mean_of_known
 from earmark_train.evaluation.ranking import add_ranking, score_matrix
-from earmark_train.evaluation.results import Doubles, Estimate, Evaluation, Figure, Mistake
+from earmark_train.evaluation.results import Doubles, Evaluation, Figure, Mistake
 from earmark_train.evaluation.vocabulary import Vocabulary
 from earmark_train.tables.dataset import Dataset
 from earmark_train.tables.names import key_of
@@ -26,8 +26,7 @@ def judge_classes(dataset: Dataset, predictions: list[Classification], vocabular
     right = np.nan_to_num(result.outcomes["strict"])
     if labels:
         by_class = resampler.estimate(lambda w: mean_of_known(list(((w * right) @ truth / (w @ truth)).T)))
-        # With no mistake, every draw gives 1.
-        result.figures["balanced_accuracy"] = Figure(by_class if by_class.low < 1 else Estimate(by_class.value))
+        result.figures["balanced_accuracy"] = Figure(by_class)
         # A clip that cannot be scored is no negative for the others either.
         scored = np.flatnonzero(truth.any(axis=1))
         kept = Resampler([dataset.items[index].unit for index in scored])

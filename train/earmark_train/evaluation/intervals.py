@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special
 
 from earmark_train.evaluation.results import Doubles, Estimate
 
@@ -14,6 +14,7 @@ FEWEST_DRAWS = 200
 MOST_SUMS = 10**9
 BATCH_VALUES = 4_000_000
 TAILS = (0.025, 0.975)
+ROUNDING = 1e-9
 
 # From how often each recording counts, as [draws, recordings], to a value for each draw.
 Statistic = Callable[[Doubles], Doubles]
@@ -37,7 +38,9 @@ class Resampler:
                 counts = rng.multinomial(self.count, np.full(self.count, 1 / self.count), min(batch, draws - done))
                 values += statistic(counts[:, self.members].astype(np.float64)).tolist()
         finite = np.array(values)[np.isfinite(values)]
-        return Estimate(value, *np.quantile(finite, TAILS).tolist()) if len(finite) else Estimate(value)
+        # Draws that all agree, as with no mistakes, show too few recordings and not certainty.
+        varies = len(finite) and np.ptp(finite) > ROUNDING * abs(value)
+        return Estimate(value, *np.quantile(finite, TAILS).tolist()) if varies else Estimate(value)
 
     def ratio(self, above: ArrayLike, below: ArrayLike) -> Estimate:
         return self.estimate(lambda weights: weights @ np.asarray(above) / (weights @ np.asarray(below)))
@@ -51,8 +54,7 @@ class Resampler:
         tries, right = ~np.isnan(right) if tries is None else np.asarray(tries), np.nan_to_num(right)
         if not tries.sum():
             return Estimate(np.nan)
-        wilson = stats.binomtest(int(right.sum()), int(tries.sum())).proportion_ci(method="wilson")
-        return _widened(self.ratio(right, tries), *wilson)
+        return _widened(self.ratio(right, tries), *_wilson(float(right.sum()), float(tries.sum())))
 
     def f1(self, matched: Doubles, found: Doubles, expected: Doubles) -> Estimate:
         """F1 is a rising function of the share that matches in the union of both sides."""
@@ -61,7 +63,7 @@ class Resampler:
 
     def rate(self, counts: Doubles, hours: Doubles) -> Estimate:
         """At least as wide as the exact Poisson interval."""
-        low, high = np.nan_to_num(stats.gamma.ppf(TAILS, [counts.sum(), counts.sum() + 1])) / hours.sum()
+        low, high = np.nan_to_num(special.gammaincinv([counts.sum(), counts.sum() + 1], TAILS)) / hours.sum()
         return _widened(self.ratio(counts, hours), low, high)
 
     def correlation(self, first: Doubles, second: Doubles) -> Estimate:
@@ -88,6 +90,14 @@ def mean_of_known(rows: Sequence[Doubles]) -> Doubles:
     """A draw may lack a class."""
     mean: Doubles = np.nansum(rows, axis=0) / np.isfinite(rows).sum(axis=0)
     return mean
+
+
+def _wilson(right: float, tries: float) -> tuple[float, float]:
+    """Written out, as importing scipy.stats takes longer than a small evaluation."""
+    z = special.ndtri(TAILS[1])
+    middle, reach = right + z * z / 2, z * np.sqrt(right * (tries - right) / tries + z * z / 4)
+    low, high = (middle - reach) / (tries + z * z), (middle + reach) / (tries + z * z)
+    return low if right else 0.0, high if right < tries else 1.0
 
 
 def _widened(estimate: Estimate, low: float, high: float) -> Estimate:

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from earmark_train.errors import DataError, listed
 from earmark_train.evaluation.results import Doubles, Evaluation
@@ -117,6 +116,8 @@ def _by_prompt(keys: list[Key], values: Doubles) -> dict[Key, float]:
 
 
 def _difference(figure: str, label: str, pairs: Doubles) -> Difference:
+    from scipy import stats  # Slow to import, and most evaluations compare nothing.
+
     before, after = pairs.T
     change = float(np.mean(after - before))
     test: tuple[float, ...] = (math.nan,) * 4

@@ -1,7 +1,6 @@
 """A number for each clip: mean absolute error and correlation."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from earmark_train.evaluation.intervals import Resampler
 from earmark_train.evaluation.results import Doubles, Evaluation, Figure, Mistake
@@ -15,6 +14,8 @@ def judge_scores(dataset: Dataset, expected: Doubles | None, found: Doubles) -> 
     if expected is None:
         result.figures["mean_score"], result.outcomes["score"] = Figure(resampler.mean(found)), found
         return result
+    from scipy.stats import rankdata  # Slow to import, and most evaluations have no score.
+
     errors = result.outcomes["mae"] = np.abs(found - expected)
     result.figures = {
         "mae": Figure(resampler.mean(errors)),

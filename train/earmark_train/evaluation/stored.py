@@ -9,6 +9,7 @@ from pathlib import Path
 
 from earmark import Classification, Event, Score, Timeline
 from earmark.schema import parse
+from earmark.text_files import looks_like_json
 from earmark_train.errors import DataError, listed
 from earmark_train.evaluation.paths import match_paths
 from earmark_train.tables.dataset import Dataset, Item
@@ -44,7 +45,7 @@ class _Record:
 def read_predictions(path: Path, items: list[Item], audio: Path | None = None) -> list[Prediction]:
     """One for each item. A duration that the file does not state is NaN."""
     text = "" if path.is_dir() else read_text(path)
-    is_json = bool(re.match(r"\s*(\{|\[\s*[{\]])", text))
+    is_json = looks_like_json(text) or path.suffix.lower() in (".json", ".jsonl")
     stored = list(_from_json(text, path) if is_json else _from_table(read_dataset(path, audio)))
     if len({type(each) for _, each in stored if not isinstance(each, str)}) > 1:
         raise DataError(f"{path} mixes events with scores")

@@ -22,7 +22,8 @@ TASKS = {
 
 
 def headline(result: Evaluation) -> str:
-    return f"{', '.join(f'{count:,} {name}' for name, count in result.counts.items())}; {TASKS[result.task]}"
+    counts = (f"{count:,} {name.removesuffix('s') if count == 1 else name}" for name, count in result.counts.items())
+    return f"{', '.join(counts)}; {TASKS[result.task]}"
 
 
 def figure_rows(result: Evaluation) -> Rows:

@@ -7,7 +7,6 @@ from numpy.random import Generator
 
 from earmark.features import Floats
 from earmark_train import mixing
-from earmark_train.effects import gain
 from earmark_train.splicing.settings import Settings
 from earmark_train.splicing.sources import Source
 
@@ -64,15 +63,15 @@ def assemble(a: Source, b: Source, burst: Source | None, settings: Settings, rng
         mixing.mix_in(track, piece, place, SPEECH_DBFS + decibels)
 
     parts = [(a, before, 0.0), *([(burst, middle, level_db)] if burst and middle else []), (b, after, 0.0)]
-    for source, part, decibels in parts:
-        add(source.samples[part.first : part.last] / source.level(part.first, part.last), part.place, decibels)
+    levels = [source.level(part.first, part.last) for source, part, _ in parts]
+    for (source, part, decibels), level in zip(parts, levels, strict=True):
+        add(source.samples[part.first : part.last] / level, part.place, decibels)
     for left, right in ((before, middle), (middle, after)) if middle else ((before, after),):
         start, end = max(left.end - fade, 0), min(right.place + fade, len(track))
-        source, own = (a, before) if left is before else (b, after)
-        add(source.room_tone(end - start, source.level(own.first, own.last), rng), start)
-    return Row(
-        track * min(HIGHEST_PEAK / float(np.abs(track).max() or gain(-90)), 1), before, after, middle, span, level_db
-    )
+        source, level = (a, levels[0]) if left is before else (b, levels[-1])
+        add(source.room_tone(end - start, level, rng), start)
+    track *= HIGHEST_PEAK / max(float(np.abs(track).max()), HIGHEST_PEAK)
+    return Row(track, before, after, middle, span, level_db)
 
 
 def _speech_cuts(a: Source, b: Source, seconds: float | None) -> tuple[tuple[int, int], tuple[int, int]]:

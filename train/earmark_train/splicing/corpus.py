@@ -17,7 +17,7 @@ from earmark_train.evaluation.results import Cell
 from earmark_train.splicing.assembly import Part, Row, assemble
 from earmark_train.splicing.planning import Planned
 from earmark_train.splicing.settings import Settings
-from earmark_train.splicing.sources import Source
+from earmark_train.splicing.sources import Sources
 from earmark_train.tables.dataset import Dataset, Item
 from earmark_train.tables.names import key_of
 
@@ -45,13 +45,14 @@ def write_corpus(
     """`sources` are the speech and the bursts. `output` appears only once it is whole."""
     require_empty(output)
     homes = [Path(os.path.commonpath([item.path.absolute().parent for item in each.items])) for each in sources]
+    library = Sources((path for row in rows for path in row.paths), settings.sample_rate)
     with staged(output) as folder:
         (folder / "audio").mkdir()
 
         def make(index: int) -> dict[str, object]:
             planned, path = rows[index], f"audio/{index:06}.flac"
             # Each row has its own draws, so that it does not depend on the threads.
-            row = _assembled(planned, settings, np.random.default_rng([settings.seed, index]))
+            row = _assembled(planned, library, settings, np.random.default_rng([settings.seed, index]))
             with (folder / path).open("wb") as file:
                 soundfile.write(file, row.samples, settings.sample_rate, "PCM_16", format="FLAC")
             advance()
@@ -85,10 +86,10 @@ def summary(rows: list[Planned], offered: list[Item], kept: list[Item]) -> list[
     return lines
 
 
-def _assembled(planned: Planned, settings: Settings, rng: np.random.Generator) -> Row:
-    a, rate = Source.read(planned.a.path, settings.sample_rate), settings.sample_rate
-    b = a if planned.b is planned.a else Source.read(planned.b.path, rate)
-    return assemble(a, b, Source.read(planned.burst.path, rate) if planned.burst else None, settings, rng)
+def _assembled(planned: Planned, library: Sources, settings: Settings, rng: np.random.Generator) -> Row:
+    own = {path: library.take(path) for path in planned.paths}
+    burst = own[planned.burst.path] if planned.burst else None
+    return assemble(own[planned.a.path], own[planned.b.path], burst, settings, rng)
 
 
 def _record(planned: Planned, row: Row, rate: int, homes: list[Path]) -> dict[str, object]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, product
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -27,6 +28,10 @@ class Planned:
     a: Item
     b: Item
     burst: Item | None
+
+    @property
+    def paths(self) -> set[Path]:
+        return {item.path for item in (self.a, self.b, self.burst) if item}
 
 
 def with_splits(speech: list[Item], bursts: list[Item], rng: Generator) -> tuple[list[Item], list[Item]]:

@@ -46,12 +46,11 @@ class SpanJoiner:
         """Take the next [frames, labels]; return the spans that can no longer grow."""
         if not len(scores):
             return []
-        above = scores > self.off
         offset, self.position = self.position, self.position + len(scores)
+        found = self._runs(scores, offset)
         finished = []
-        for label in sorted({*np.flatnonzero(above.any(axis=0)).tolist(), *self._open_runs}):
-            edges = np.flatnonzero(np.diff(above[:, label], prepend=False, append=False)).reshape(-1, 2).tolist()
-            runs = [Span(label, offset + a, offset + b, float(scores[a:b, label].max())) for a, b in edges]
+        for label in sorted({*found, *self._open_runs}):
+            runs = found.get(label, [])
             if earlier := self._open_runs.pop(label, None):
                 if runs and runs[0].start == offset:
                     runs[0].start, runs[0].peak = earlier.start, max(earlier.peak, runs[0].peak)
@@ -71,6 +70,16 @@ class SpanJoiner:
     def finish(self) -> list[Span]:
         finished = [span for run in self._open_runs.values() for span in self._close(run)]
         return finished + list(self._waiting.values())
+
+    def _runs(self, scores: Floats, offset: int) -> dict[int, list[Span]]:
+        above = np.zeros((scores.shape[1], len(scores) + 2), bool)
+        np.greater(scores.T, self.off[:, None], out=above[:, 1:-1])
+        labels, edges = (each.tolist() for each in np.nonzero(above[:, 1:] != above[:, :-1]))
+        runs: dict[int, list[Span]] = {}
+        for label, start, end in zip(labels[::2], edges[::2], edges[1::2], strict=True):
+            run = Span(label, offset + start, offset + end, float(scores[start:end, label].max()))
+            runs.setdefault(label, []).append(run)
+        return runs
 
     def _counts(self, run: Span) -> bool:
         return bool(run.peak > self.on[run.label])

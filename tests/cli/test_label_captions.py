@@ -43,6 +43,14 @@ def test_a_folder_of_transcripts_and_an_edit_to_one():
     assert [row["caption"] for row in rows] == ["Said in x/a", "'=Edited", "Said in b"]
 
 
+def test_a_corpus_with_plain_text_beside_each_clip():
+    write_clip("d/a.wav", 0, 8.3)
+    Path("d/a.txt").write_text("The first half, then the second.\n")
+    (record,) = records("label", "d", "--transcript", "d", "--only", "speech,laugh")
+    assert record["caption"] == "The first half, (laugh) then the second."
+    assert "name speech too" in earmark("label", "d", "--transcript", "d", "--only", "laugh", status=1).stderr
+
+
 def test_a_transcript_is_never_replaced_by_its_caption():
     write_clip("d/a.wav")
     Path("d/a.srt").write_text(SRT.format("Mine"))

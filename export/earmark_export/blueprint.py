@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import onnx
 
@@ -27,7 +28,6 @@ class Blueprint:
     # The same sums, with the stem's convolutions as products, which can run in 8 bits.
     stem_as_products: Callable[[], onnx.ModelProto] | None = None
     shortcuts: tuple[Shortcut, ...] = ()
-    # A tower whose full windows may be tried with merged tokens.
-    mergeable: PaddedTower | None = None
-    # The upstream PyTorch encoder, which benchmarks compare with.
+    # The upstream PyTorch encoder, which benchmarks compare with, and the head on its tokens, if it has one.
     original: object = None
+    original_head: Callable[[Any], Any] | None = None

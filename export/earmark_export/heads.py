@@ -168,7 +168,8 @@ def _torch_step(values: torch.Tensor, layer: Layer) -> torch.Tensor:
         return functional.batch_norm(rows, layer["running_mean"], layer["running_var"], weight, bias).view_as(values)
     assert weight is not None
     if weight.ndim == 3:
-        return functional.conv1d(values.mT, weight, bias, padding="same").mT
+        padding = (int(weight.shape[2]) - 1) // 2
+        return functional.conv1d(values.transpose(1, 2), weight, bias, padding=padding).transpose(1, 2)
     if weight.ndim == 2:
         return functional.linear(values, weight, bias)
     return functional.layer_norm(values, weight.shape, weight, bias)

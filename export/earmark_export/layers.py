@@ -1,7 +1,7 @@
 """A checkpoint's weights as layers. Calling a layer on a graph's value adds it to the graph."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from earmark.features import Floats
 from earmark_export.errors import CheckpointError
 from earmark_quantize.graph import Value
+from earmark_quantize.mixing import mix, mix_in_graph
 
 Nonlinearity = Literal["gelu", "relu", "tanh", "silu"]
 
@@ -62,8 +63,13 @@ class Convolution:
         outputs, inputs, width = self.weight.shape
         if any(self.padding):
             values = graph.Pad(values, [0, self.padding[0], 0, 0, self.padding[1], 0])
-        product = Linear(self.weight.transpose(2, 1, 0).reshape(-1, outputs), self.bias)
-        return product(unfold(values, width, self.stride, inputs))
+        product = unfold(values, width, self.stride, inputs) @ self.weight.transpose(2, 1, 0).reshape(-1, outputs)
+        return product + self.bias if self.bias.any() else product
+
+    def as_mixed_product(self, values: Value) -> Value:
+        """The same, for an input with a few loud channels."""
+        mixed = replace(self, weight=mix(self.weight.swapaxes(1, 2)).swapaxes(1, 2))
+        return mixed(mix_in_graph(values, self.weight.shape[1]), as_product=True)
 
 
 def unfold(values: Value, width: int, stride: int, channels: int) -> Value:

@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 import onnx
 
@@ -12,56 +13,69 @@ from earmark.manifest import DeviceKind, Encoder
 from earmark_export.blueprint import Blueprint, Shortcut
 from earmark_export.collapse import Collapser, collapsed_graph
 from earmark_export.errors import FidelityError
-from earmark_export.merging import Merge, merged_graph
 from earmark_export.sounds import SAMPLE_RATE, Sounds, draw_clips
-from earmark_export.towers.padded import PaddedTower
-from earmark_quantize.attention import with_integer_attention, with_plain_attention
+from earmark_quantize.attention import with_integer_attention, with_integer_scores, with_plain_attention
 from earmark_quantize.judge import Candidate, Judge, Verdict
 from earmark_quantize.plan import make_plan
 from earmark_quantize.recipes import INT8, PER_TOKEN, RECIPES, WEIGHTS_ONLY, Recipe
 from earmark_quantize.rewrite import quantize
 
-CALIBRATION_CLIPS = 10
-STEM = "+stem"
+# A model that does not pad has far fewer tokens in each clip.
+PADDED_CALIBRATION_CLIPS, CALIBRATION_CLIPS = 10, 24
 # A user's clips differ less from each other than the judge's do, which makes the same error count for more.
 LEAST_SHORTCUT_COSINE = 0.98
-MERGES = (Merge(0.25, 0.8), Merge(0.34, 0.5), Merge(0.5, 0.4))
 # Attention is a large part of the time only in windows this long.
 LONG_WINDOW_FRAMES = 1000
+ATTENTIONS = {"scores": with_integer_scores, "attention": with_integer_attention}
 
 Chosen = tuple[Encoder, onnx.ModelProto]
 
 log = logging.getLogger("earmark.export")
 
 
+@dataclass(frozen=True)
+class Build:
+    """A recipe, and what runs in 8 bits beside the blocks' products."""
+
+    recipe: Recipe
+    stem: bool = False
+    attention: Literal["scores", "attention"] | None = None
+
+    @property
+    def name(self) -> str:
+        return "+".join(filter(None, (self.recipe.name, "stem" * self.stem, self.attention)))
+
+
 class Selection:
     def __init__(self, blueprint: Blueprint, sounds: Sounds, checking_clips: int) -> None:
         self.blueprint, self.graphs, self.sounds = blueprint, blueprint.graphs, sounds
         self.checking_clips = checking_clips
-        self.framewise = any(head.frame for head in self.graphs.manifest.heads)
-        self.window = self.graphs.manifest.windowing.length
-        self.stem_is_rounded = False
+        manifest = self.graphs.manifest
+        self.framewise = any(head.frame for head in manifest.heads)
+        self.window = manifest.windowing.length
+        padded_frames = manifest.front_end.full_frames or 0 if isinstance(manifest.front_end, LogMel) else 0
+        fused = any(node.op_type == "MultiHeadAttention" for node in self.graphs.encoder.graph.node)
+        self.attends_long = fused and padded_frames >= LONG_WINDOW_FRAMES
         log.info("calibrating")
         self.unfolded = blueprint.stem_as_products() if blueprint.stem_as_products else None
-        calibration = draw_clips(sounds.fitting, CALIBRATION_CLIPS, self.window)
+        count = PADDED_CALIBRATION_CLIPS if padded_frames else CALIBRATION_CLIPS
+        calibration = draw_clips(sounds.fitting, count, self.window, self._shortest(self.window))
         self.plan = make_plan(self.unfolded or self.graphs.encoder, map(self.graphs.features, calibration))
         self.judge = Judge(self.graphs)
         self.judge.add(self._clips(checking_clips, self.window))
 
     def general_encoders(self) -> list[Chosen]:
         """For windows of any length, with no approximation but rounding."""
-        cpu = self.judge.first_faithful(self._general_candidates()) or self._with_more_clips()
-        self.stem_is_rounded = cpu.recipe.endswith(STEM)
+        builds = {build.name: build for build in self._cpu_builds()}
+        cpu = self.judge.first_faithful(map(self._candidate, builds.values())) or self._with_more_clips()
         if cpu.recipe == WEIGHTS_ONLY.name:
             return [_chosen("cpu.onnx", ("cpu", "wasm"), cpu), _for_gpus(cpu)]
         halved = ("float16-weights", partial(quantize, self.graphs.encoder, {}, WEIGHTS_ONLY))
-        gpu = self.judge.first_faithful([self._candidate(self.graphs.encoder, WEIGHTS_ONLY), halved])
-        gpu = gpu or self._with_more_clips()
-        if wasm := self.judge.first_faithful(self._wasm_candidates(cpu)):
-            on_processors = [_chosen("cpu.onnx", ("cpu",), cpu), _chosen("wasm.onnx", ("wasm",), wasm)]
-        else:
-            on_processors = [_chosen("cpu.onnx", ("cpu", "wasm"), cpu)]
-        return [*on_processors, _for_gpus(gpu)]
+        gpu = self.judge.first_faithful([self._candidate(Build(WEIGHTS_ONLY)), halved]) or self._with_more_clips()
+        for_wasm = [replace(builds[cpu.recipe], attention="attention")] if self.attends_long else []
+        if wasm := self.judge.first_faithful(map(self._candidate, for_wasm)):
+            return [_chosen("cpu.onnx", ("cpu",), cpu), _chosen("wasm.onnx", ("wasm",), wasm), _for_gpus(gpu)]
+        return [_chosen("cpu.onnx", ("cpu", "wasm"), cpu), _for_gpus(gpu)]
 
     def shortcut_encoders(self) -> Iterator[Chosen]:
         for index, shortcut in enumerate(self.blueprint.shortcuts):
@@ -70,57 +84,47 @@ class Selection:
             judge.add(self._clips(max(self.checking_clips - len(judge.clips), 2), shortcut.longest))
             if verdict := judge.first_faithful(self._shortcut_candidates(shortcut)):
                 yield _chosen(f"short{index}.onnx", ("cpu", "wasm"), verdict, shortcut.longest, approximate=True)
-        if tower := self.blueprint.mergeable:
-            judge = self.judge.for_clips_up_to(self.window, LEAST_SHORTCUT_COSINE)
-            if verdict := judge.first_faithful(self._merging_candidate(tower, merge) for merge in MERGES):
-                # On a CPU it gains a seventh, which is not worth its error on clips that are much alike.
-                yield _chosen("merged.onnx", ("wasm",), verdict, approximate=True)
-
-    def _merging_candidate(self, tower: PaddedTower, merge: Merge) -> Candidate:
-        name = f"{INT8.name}+merge{merge.share:.0%}"
-        return name, lambda: quantize(merged_graph(tower, merge, self.stem_is_rounded), self.plan, INT8)
 
     def _clips(self, count: int, longest: int, seed: int = 0) -> list[Floats]:
-        # Events need room, so a model that finds them is judged on longer clips.
-        return draw_clips(self.sounds.checking, count, longest, longest // 8 if self.framewise else 0, seed)
+        return draw_clips(self.sounds.checking, count, longest, self._shortest(longest), seed)
 
-    def _candidate(self, graph: onnx.ModelProto, recipe: Recipe, suffix: str = "") -> Candidate:
-        return recipe.name + suffix, partial(quantize, graph, self.plan, recipe)
+    def _shortest(self, longest: int) -> int:
+        """Events need room, so a model that finds them hears longer clips."""
+        return longest // 8 if self.framewise else 0
 
-    def _general_candidates(self) -> Iterator[Candidate]:
-        if self.unfolded:
-            # A waveform's quiet moments are brought up to level after the stem, and their rounding errors with them.
-            on_waveform = not isinstance(self.graphs.manifest.front_end, LogMel)
-            yield self._candidate(self.unfolded, PER_TOKEN if on_waveform else INT8, STEM)
-        for recipe in RECIPES:
-            yield self._candidate(self.graphs.encoder, recipe)
+    def _cpu_builds(self) -> Iterator[Build]:
+        for recipe in (INT8, PER_TOKEN):
+            yield Build(recipe, bool(self.unfolded), "scores" if self.attends_long else None)
+        yield from map(Build, RECIPES)
+
+    def _candidate(self, build: Build) -> Candidate:
+        def make() -> onnx.ModelProto:
+            source = self.unfolded if build.stem and self.unfolded else self.graphs.encoder
+            rounded = quantize(source, self.plan, build.recipe)
+            return ATTENTIONS[build.attention](rounded) if build.attention else rounded
+
+        return build.name, make
 
     def _with_more_clips(self) -> Verdict:
         """A share of a few dozen clips can miss by chance, so the last resort is judged on four times as many."""
         self.judge.add(self._clips(3 * self.checking_clips, self.window, seed=2))
-        if verdict := self.judge.first_faithful([self._candidate(self.graphs.encoder, WEIGHTS_ONLY)]):
+        if verdict := self.judge.first_faithful([self._candidate(Build(WEIGHTS_ONLY))]):
             return verdict
         name, missed = self.graphs.manifest.name, "; ".join(self.judge.last_shortfalls)
         raise FidelityError(f"{name} is not faithful even with only its weights in 8 bits ({missed}); try --calibrate")
-
-    def _wasm_candidates(self, cpu: Verdict) -> Iterator[Candidate]:
-        front_end = self.graphs.manifest.front_end
-        long = isinstance(front_end, LogMel) and (front_end.full_frames or 0) >= LONG_WINDOW_FRAMES
-        if long and any(node.op_type == "MultiHeadAttention" for node in cpu.graph.graph.node):
-            yield f"{cpu.recipe}+attention", partial(with_integer_attention, cpu.graph)
 
     def _shortcut_candidates(self, shortcut: Shortcut) -> Iterator[Candidate]:
         # A frame head's correction learns from every token, and so needs far fewer clips.
         count = self.checking_clips // 2 if self.framewise else self.checking_clips
         clips = draw_clips(self.sounds.fitting, count + 1, shortcut.longest, seed=1)[:-1]
         collapser = Collapser(shortcut.tower, [self.graphs.features(clip) for clip in clips])
-        prepare = partial(quantize, plan=self.plan, recipe=PER_TOKEN)
+        prepare = partial(quantize, plan=self.plan, recipe=INT8)
 
         def build(stand_ins: int) -> onnx.ModelProto:
             return prepare(collapsed_graph(shortcut.tower, collapser.fit(stand_ins, prepare)))
 
         for stand_ins in shortcut.stand_ins:
-            yield f"{PER_TOKEN.name}+collapse{stand_ins}", partial(build, stand_ins)
+            yield f"{INT8.name}+collapse{stand_ins}", partial(build, stand_ins)
 
 
 def _for_gpus(verdict: Verdict) -> Chosen:

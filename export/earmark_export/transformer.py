@@ -1,6 +1,7 @@
 """The transformer block that Whisper, VoiceCLAP, AST, WavLM and wav2vec2 share."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
@@ -63,7 +64,10 @@ class Block:
         if keep is not None:
             tokens, query = tokens.slice(1, 0, keep), query.slice(1, 0, keep)
         bias = (None, None, score_bias(heard if keep is None else heard.slice(1, 0, keep))) if score_bias else ()
-        tokens = tokens + self.out(graph.MultiHeadAttention(query, key, value, *bias, num_heads=self.heads))
+        # A fixed few queries cost less than rounding the keys would.
+        with graph.in_float() if isinstance(keep, int) else nullcontext():
+            attended = graph.MultiHeadAttention(query, key, value, *bias, num_heads=self.heads)
+        tokens = tokens + self.out(attended)
         if self.pre_norm:
             return tokens + self.contract(graph.Gelu(self.expand(self.feed_forward_norm(tokens))))
         tokens = self.attention_norm(tokens)

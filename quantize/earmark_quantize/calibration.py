@@ -1,17 +1,21 @@
 """Watch what flows into each product while the float graph runs on real sound."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import onnx
+from numpy.random import Generator
 from onnx import helper
 
 from earmark.devices import open_session
 from earmark.features import Floats
 from earmark.parallel import usable_cores
+from earmark_quantize.mixing import mix
 
 TOKENS_PER_CLIP = 48
+COVARIANCE_TOKENS_PER_CLIP = 512
+LEAST_DAMPING = 0.01
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,42 @@ class Activations:
     def shifted(self, centre: Floats | float, spread: Floats) -> "Activations":
         return Activations(*((part - centre) / spread for part in (self.lowest, self.highest, self.tokens)))
 
+    def mixed(self) -> "Activations":
+        """Few tokens stand out once they are mixed, so those that were drawn give the extremes."""
+        tokens = mix(self.tokens)
+        return Activations(tokens.min(axis=1, keepdims=True), tokens.max(axis=1, keepdims=True), tokens)
 
-def observe(model: onnx.ModelProto, names: Iterable[str], features: Iterable[Floats]) -> dict[str, Activations]:
+
+@dataclass
+class Sightings:
+    """One tensor over all clips."""
+
+    clips: list[tuple[Floats, Floats, Floats]] = field(default_factory=list)
+    many_tokens: list[Floats] = field(default_factory=list)
+
+    def add(self, tensor: Floats, rng: Generator) -> None:
+        rows = tensor.reshape(-1, tensor.shape[-1])
+        drawn = rows[rng.integers(len(rows), size=TOKENS_PER_CLIP)]
+        self.clips.append((rows.min(axis=0, keepdims=True), rows.max(axis=0, keepdims=True), drawn))
+        self.many_tokens.append(rows[rng.permutation(len(rows))[:COVARIANCE_TOKENS_PER_CLIP]])
+
+    def activations(self) -> Activations:
+        return Activations(*map(np.stack, zip(*self.clips, strict=True)))
+
+    def covariance_root(self) -> Floats:
+        """The Cholesky factor of how the channels move together."""
+        rows = np.concatenate(self.many_tokens)
+        # At one level, so that a few loud tokens do not speak for all.
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12
+        scatter = rows.T @ rows
+        own = np.diag(scatter)
+        # The fewer tokens there are for each channel, the more of their agreement is chance.
+        damping = (LEAST_DAMPING + len(own) / len(rows) / 4) * (own + np.median(own)) / 2 + 1e-9
+        root: Floats = np.linalg.cholesky(scatter + np.diag(damping))
+        return root
+
+
+def observe(model: onnx.ModelProto, names: Iterable[str], features: Iterable[Floats]) -> dict[str, Sightings]:
     """`features` are the graph's inputs, without the batch axis."""
     watched = sorted(set(names))
     outputs = len(model.graph.output)
@@ -35,10 +73,8 @@ def observe(model: onnx.ModelProto, names: Iterable[str], features: Iterable[Flo
     del model.graph.output[outputs:]
 
     rng = np.random.default_rng(0)
-    seen: dict[str, list[tuple[Floats, Floats, Floats]]] = {name: [] for name in watched}
+    seen = {name: Sightings() for name in watched}
     for clip in features:
         for name, tensor in zip(watched, session.run(watched, {"features": clip[np.newaxis]}), strict=True):
-            rows = tensor.reshape(-1, tensor.shape[-1])
-            drawn = rows[rng.integers(len(rows), size=TOKENS_PER_CLIP)]
-            seen[name].append((rows.min(axis=0, keepdims=True), rows.max(axis=0, keepdims=True), drawn))
-    return {name: Activations(*map(np.stack, zip(*clips, strict=True))) for name, clips in seen.items()}
+            seen[name].add(tensor, rng)
+    return seen

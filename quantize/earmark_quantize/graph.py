@@ -130,6 +130,15 @@ class Graph:
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
         return helper.make_model(self.proto, opset_imports=opsets, ir_version=IR_VERSION, producer_name="earmark")
 
+    def in_place_of(self, model: onnx.ModelProto) -> onnx.ModelProto:
+        """A copy of `model` with these nodes, and with these constants beside its own."""
+        result = onnx.ModelProto()
+        result.CopyFrom(model)
+        del result.graph.node[:]
+        result.graph.node.extend(self.proto.node)
+        result.graph.initializer.extend(self.proto.initializer)
+        return result
+
     def _single(self, operator: str, *inputs: Operand, **attributes: Any) -> Value:
         return self.node(operator, *inputs, outputs=1, **attributes)[0]
 

@@ -1,5 +1,6 @@
 """Round each product's weights, and find out by trial what rounding its input will cost."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,9 +10,11 @@ import onnx
 from numpy.typing import NDArray
 
 from earmark.features import Floats
-from earmark_quantize.calibration import Activations, observe
+from earmark_quantize.calibration import Activations, Sightings, observe
+from earmark_quantize.mixing import mix
 from earmark_quantize.products import Product, Weights, find_products
-from earmark_quantize.rounding import GELU_FLOOR, round_activations, round_weights, token_peaks
+from earmark_quantize.recipes import PER_TOKEN
+from earmark_quantize.rounding import best_zero, round_activations, round_weights, token_steps
 
 # A channel that calibration found quiet may not stay so, so none is raised or lowered further than this.
 BALANCING_LIMITS = (1 / 4, 64)
@@ -25,7 +28,8 @@ class Trial:
     """One way to round the input: its error relative to the output, and the bias that cancels the error's mean."""
 
     noise: float
-    bias: Floats
+    # A product that had none gets none: its input may be so quiet that the mean error would drown it.
+    bias: Floats | None
 
 
 @dataclass(frozen=True)
@@ -35,11 +39,18 @@ class RoundedProduct:
     unrounded: Trial
     per_tensor: Trial
     per_token: Trial
-    # Whether the input has large negative values. After GELU it has none.
-    signed: bool
+    # The byte that stands for 0, when each token has its own step.
+    zero: int
     # The input's channels are evened out by a LayerNorm's gain and bias, by a factor for each, or not at all.
     norm: tuple[Floats, Floats] | None = None
     factors: Floats | None = None
+    # Whether they are then mixed.
+    mixed: bool = False
+
+    @property
+    def gain_per_token(self) -> float:
+        """The noise that a step for each token takes away, as a share of the output."""
+        return math.sqrt(max(self.per_tensor.noise**2 - self.per_token.noise**2, 0))
 
 
 # By the name of the float weights.
@@ -56,23 +67,33 @@ def make_plan(model: onnx.ModelProto, features: Iterable[Floats]) -> Plan:
     return {product.weight: _plan_product(product, weights, seen[product.input]) for product in products}
 
 
-def _plan_product(product: Product, weights: Weights, seen: Activations) -> RoundedProduct:
-    matrix = weights[product.weight]
-    bias = weights[product.bias] if product.bias else np.zeros(matrix.shape[1], np.float32)
+def _plan_product(product: Product, weights: Weights, sightings: Sightings) -> RoundedProduct:
+    matrix, seen, root = weights[product.weight], sightings.activations(), sightings.covariance_root()
+    bias = weights[product.bias] if product.bias else None
     if product.norm:
         centre = seen.tokens.mean(axis=(0, 1))
         spread = _spread(matrix, seen, centre)
         gain, shift = weights[product.norm.input[1]], weights[product.norm.input[2]]
-        rounded = _try(matrix * spread[:, None], bias + centre @ matrix, seen.shifted(centre, spread))
+        bias = centre @ matrix + (0 if bias is None else bias)
+        rounded = _try_mixing(matrix * spread[:, None], bias, seen.shifted(centre, spread), root / spread[:, None])
         return replace(rounded, norm=(gain / spread, (shift - centre) / spread))
-    plain = _try(matrix, bias, seen)
+    plain = _try(matrix, bias, seen, root)
     if plain.per_token.noise < NOISE_WORTH_A_PASS:
         return plain
     spread = _spread(matrix, seen, 0)
-    balanced = replace(
-        _try(matrix * spread[:, None], bias, seen.shifted(0, spread), plain.signed), factors=np.reciprocal(spread)
-    )
-    return balanced if balanced.per_token.noise * GAIN_WORTH_A_PASS < plain.per_token.noise else plain
+    balanced = _try(matrix * spread[:, None], bias, seen.shifted(0, spread), root / spread[:, None])
+    worth_it = balanced.per_token.noise * GAIN_WORTH_A_PASS < plain.per_token.noise
+    return replace(balanced, factors=np.reciprocal(spread)) if worth_it else plain
+
+
+def _try_mixing(matrix: Floats, bias: Floats, seen: Activations, root: Floats) -> RoundedProduct:
+    """After a LayerNorm all tokens are equally loud, and mixing does for less what a step for each would."""
+    plain = _try(matrix, bias, seen, root)
+    if plain.gain_per_token <= PER_TOKEN.per_token_above:
+        return plain
+    turned = mix(root.T).astype(np.float64)
+    mixed_root = np.linalg.cholesky(turned.T @ turned).astype(np.float32)
+    return replace(_try(mix(matrix.T).T, bias, seen.mixed(), mixed_root), mixed=True)
 
 
 def _spread(matrix: Floats, seen: Activations, centre: Floats | float) -> Floats:
@@ -83,22 +104,22 @@ def _spread(matrix: Floats, seen: Activations, centre: Floats | float) -> Floats
     return limited
 
 
-def _try(matrix: Floats, bias: Floats, seen: Activations, signed: bool | None = None) -> RoundedProduct:
-    integers, scale = round_weights(matrix)
+def _try(matrix: Floats, bias: Floats | None, seen: Activations, root: Floats) -> RoundedProduct:
+    integers, scale = round_weights(matrix, root)
     rounded_matrix = integers * scale
-    signed = bool(seen.lowest.min() < -GELU_FLOOR) if signed is None else signed
     exact = _rows(seen.tokens) @ matrix
     signal = float(exact.std(axis=0).mean()) + 1e-12
 
     def trial(tokens: Floats) -> Trial:
         errors = exact - _rows(tokens) @ rounded_matrix
-        return Trial(float(errors.std(axis=0).mean()) / signal, bias + _steady_part(errors, len(tokens)))
+        noise = float(errors.std(axis=0).mean()) / signal
+        return Trial(noise, None if bias is None else bias + _steady_part(errors, len(tokens)))
 
     per_tensor = round_activations(seen.tokens, seen.lowest.min(2, keepdims=True), seen.highest.max(2, keepdims=True))
-    peaks = token_peaks(seen.tokens, signed)
-    level = seen.tokens / peaks
-    per_token = round_activations(level, level.min((1, 2), keepdims=True), level.max((1, 2), keepdims=True)) * peaks
-    return RoundedProduct(integers, scale, trial(seen.tokens), trial(per_tensor), trial(per_token), signed)
+    zero = best_zero(seen.tokens)
+    steps = token_steps(seen.tokens, zero)
+    per_token = np.rint(seen.tokens / steps) * steps
+    return RoundedProduct(integers, scale, trial(seen.tokens), trial(per_tensor), trial(per_token), zero)
 
 
 def _steady_part(errors: Floats, clips: int) -> Floats:

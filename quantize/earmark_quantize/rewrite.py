@@ -7,13 +7,16 @@ import onnx
 from onnx import helper, numpy_helper
 
 from earmark_quantize.graph import RUNTIME_DOMAIN, Graph, Value
-from earmark_quantize.plan import Plan, RoundedProduct
+from earmark_quantize.mixing import mix_in_graph
+from earmark_quantize.plan import Plan, RoundedProduct, Trial
 from earmark_quantize.products import Product, attributes, find_products
 from earmark_quantize.recipes import Recipe
-from earmark_quantize.rounding import GELU_FLOOR, SMALLEST_PEAK
+from earmark_quantize.rounding import SMALLEST_STEP
 
 FEWEST_VALUES_TO_HALVE = 16_384
 LARGEST_HALVING_ERROR = 1e-3
+# A step for each token costs two passes over the output, so a narrow product gets one for less gain.
+NARROW_OUTPUT_COST = 0.6
 
 
 def quantize(model: onnx.ModelProto, plan: Plan, recipe: Recipe) -> onnx.ModelProto:
@@ -56,18 +59,31 @@ def _input(graph: Graph, product: Product, rounded: RoundedProduct) -> Value:
 def _float_product(graph: Graph, tokens: Value, rounded: RoundedProduct) -> Value:
     # The runtime works the float weights out once, as it loads, which suits every GPU provider.
     matrix = graph.constant(rounded.integers).cast(np.float32) * rounded.scale
-    return tokens @ (matrix if rounded.factors is None else matrix * rounded.factors[:, None]) + rounded.unrounded.bias
+    if rounded.mixed:
+        matrix = mix_in_graph(matrix.transpose(1, 0), len(rounded.integers), undo=True).transpose(1, 0)
+    matrix = matrix if rounded.factors is None else matrix * rounded.factors[:, None]
+    return _with_bias(tokens @ matrix, rounded.unrounded)
 
 
 def _integer_product(graph: Graph, tokens: Value, rounded: RoundedProduct, recipe: Recipe) -> Value:
     if rounded.factors is not None:
         tokens = tokens * rounded.factors
-    if rounded.per_tensor.noise**2 - rounded.per_token.noise**2 <= recipe.per_token_above**2:
+    inputs, outputs = rounded.integers.shape
+    if rounded.mixed:
+        tokens = mix_in_graph(tokens, inputs)
+    worth_it = recipe.per_token_above * (1 if outputs > inputs else NARROW_OUTPUT_COST)
+    if rounded.gain_per_token <= worth_it:
         return graph.DynamicQuantizeMatMul(tokens, rounded.integers, rounded.scale, None, rounded.per_tensor.bias)
-    sizes = graph.Abs(tokens) if rounded.signed else tokens
-    peak = graph.Max(graph.ReduceMax(sizes, [-1]), SMALLEST_PEAK if rounded.signed else GELU_FLOOR)
-    product = graph.DynamicQuantizeMatMul(tokens * graph.Reciprocal(peak), rounded.integers, rounded.scale)
-    return product * peak + rounded.per_token.bias
+    up = graph.ReduceMax(tokens, [-1]) / float(255 - rounded.zero)
+    down = graph.ReduceMin(tokens, [-1]) / float(-rounded.zero)
+    steps, zero = graph.Max(up, down, SMALLEST_STEP), np.uint8(rounded.zero)
+    integers = graph.QuantizeLinear(tokens * graph.Reciprocal(steps), 1.0, zero)
+    product = graph.MatMulIntegerToFloat(integers, rounded.integers, 1.0, rounded.scale, zero)
+    return _with_bias(product * steps, rounded.per_token)
+
+
+def _with_bias(product: Value, trial: Trial) -> Value:
+    return product if trial.bias is None else product + trial.bias
 
 
 def _names_read(node: onnx.NodeProto) -> set[str]:

@@ -6,8 +6,9 @@ import pytest
 from earmark import Event
 from earmark.features import Waveform
 from earmark.manifest import EventRule, Head, Manifest, Windowing
+from earmark_quantize import plan as planning
 from earmark_quantize.agreement import event_f1
-from earmark_quantize.attention import with_integer_attention
+from earmark_quantize.attention import with_integer_attention, with_integer_scores
 from earmark_quantize.fidelity import centred_cosine, measure, shortfalls
 from earmark_quantize.graph import Graph
 from earmark_quantize.judge import run_all
@@ -19,15 +20,28 @@ from earmark_quantize.rounding import round_weights
 MANIFEST = Manifest("toy", (), Waveform(), Windowing(1000, 1000), ())
 
 
+def root_of(inputs):
+    return np.linalg.cholesky(inputs.T @ inputs / len(inputs) + 0.01 * np.eye(inputs.shape[1])).astype("f4")
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_no_pair_of_weights_can_saturate_without_vnni(seed):
     rng = np.random.default_rng(seed)
     weights = (rng.standard_t(rng.choice([1, 3, 50]), (rng.integers(1, 99), 40)) + rng.choice([0, 5])).astype("f4")
     weights[:, 0] = 0
-    integers, scale = round_weights(weights)
+    integers, scale = round_weights(weights, root_of(rng.normal(size=(20, len(weights)))))
     pairs = np.pad(integers.astype(int), ((0, len(weights) % 2), (0, 0))).reshape(-1, 2, 40)
     assert 255 * max(pairs.clip(min=0).sum(axis=1).max(), -pairs.clip(max=0).sum(axis=1).min()) < 2**15
-    assert (np.abs(integers * scale - weights) <= scale * 0.5001).all()
+    alone, _ = round_weights(weights, np.eye(len(weights), dtype="f4"))
+    assert (np.abs(alone * scale - weights) <= scale * 0.5001).all()
+
+
+def test_rounding_errors_cancel_where_inputs_move_together():
+    rng = np.random.default_rng(0)
+    inputs, weights = rng.normal(size=(900, 30)) @ rng.normal(size=(30, 150)), rng.normal(size=(150, 40)).astype("f4")
+    rounded = (np.multiply(*round_weights(weights, root)) for root in (root_of(inputs[:600]), np.eye(150, dtype="f4")))
+    together, alone = (np.linalg.norm(inputs[600:] @ (each - weights)) for each in rounded)
+    assert together < alone / 2
 
 
 @pytest.fixture(scope="module")
@@ -63,13 +77,31 @@ def test_they_would_without_a_scale_for_each_token(spiky):
     assert relative_error(quantize(model, plan, replace(INT8, per_token_above=np.inf)), model, inputs) > 0.3
 
 
-def test_integer_attention_is_near_float_attention():
+def test_mixing_spares_a_wide_product_a_step_for_each_token(monkeypatch):
+    rng = np.random.default_rng(0)
+    graph = Graph()
+    normal = graph.LayerNormalization(graph.input("features", [1, None, 512]), np.ones(512), np.zeros(512))
+    graph.output("embedding", normal @ rng.normal(size=(512, 1024)), None)
+    clips = rng.normal(size=(8, 600, 512)).astype(np.float32)
+    # Now and then one channel holds nearly all of a token.
+    clips[:, np.arange(512), np.arange(512)] *= 30 * rng.integers(2, size=512) + 1
+    model, inputs = graph.model(), [{"features": clip} for clip in clips[6:]]
+    plan = make_plan(model, clips[:6])
+    assert "ReduceMax" not in {node.op_type for node in quantize(model, plan, INT8).graph.node}
+    worst = max(relative_error(quantize(model, plan, recipe), model, inputs) for recipe in RECIPES)
+    monkeypatch.setattr(planning, "_try_mixing", planning._try)
+    unmixed = quantize(model, make_plan(model, clips[:6]), replace(INT8, per_token_above=np.inf))
+    assert worst < 0.6 * relative_error(unmixed, model, inputs)
+
+
+@pytest.mark.parametrize("rewrite", [with_integer_attention, with_integer_scores])
+def test_integer_attention_is_near_float_attention(rewrite):
     graph = Graph()
     tokens = graph.input("features", [1, None, 128])
     graph.output(
         "embedding", graph.MultiHeadAttention(tokens.slice(1, 0, 7), tokens * 0.5, tokens + 1.0, num_heads=2), None
     )
-    rewritten = with_integer_attention(graph.model())
+    rewritten = rewrite(graph.model())
     assert "MultiHeadAttention" not in {node.op_type for node in rewritten.graph.node}
     inputs = [{"features": np.random.default_rng(0).normal(size=(50, 128)).astype(np.float32)}]
     assert 0 < relative_error(rewritten, graph.model(), inputs) < 0.02

@@ -67,9 +67,7 @@ def _by_type(job: Job, encoder: Any, extractor: Any, layer_weights: Floats | Non
         strides = config.time_stride, config.frequency_stride
         ast = SpectrogramTransformer(tensors, front_end, strides, config.num_attention_heads, config.layer_norm_eps)
         short = shortcuts(ast, ast.windowing.length, BURST_SAMPLES, AST_STAND_INS)
-        return Blueprint(
-            Graphs(bare_manifest(job, front_end, ast.windowing), ast.graph()), None, short, ast if short else None
-        )
+        return Blueprint(Graphs(bare_manifest(job, front_end, ast.windowing), ast.graph()), shortcuts=short)
     wavlm = WavLM(tensors, config, extractor.do_normalize, layer_weights)
     return Blueprint(Graphs(bare_manifest(job, Waveform(), WAVEFORM_WINDOW), wavlm.graph()), partial(wavlm.graph, True))
 

@@ -42,7 +42,7 @@ def locator(job: Job) -> Blueprint:
     window = manifest.windowing.length
     short = shortcuts(tower, window, SHORT_SAMPLES, STAND_INS)
     encoder = _transformers_encoder(whisper, state)
-    blueprint = Blueprint(Graphs(manifest, tower.graph()), partial(tower.graph, True), short, tower, encoder)
+    blueprint = Blueprint(Graphs(manifest, tower.graph()), partial(tower.graph, True), short, encoder, stack.forward)
 
     extractor = transformers.WhisperFeatureExtractor(feature_size=whisper.bands)
     forward = partial(upstream_forward, extractor, lambda mel: {HEAD.name: stack.forward(encoder(mel)[0])})

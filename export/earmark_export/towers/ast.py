@@ -1,7 +1,6 @@
 """The Audio Spectrogram Transformer, from transformers' names."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from earmark.features import LogMel
 from earmark.manifest import Windowing
@@ -53,7 +52,7 @@ class SpectrogramTransformer(PaddedTower):
         # The checkpoint is frequency-major. Attention does not mind the order, and here time comes first.
         self.kernels, self.bias = patches["weight"].swapaxes(2, 3), patches["bias"]
         self.width, _, self.patch, patch_bands = self.kernels.shape
-        self.rows = rows = (self.bands - patch_bands) // strides[1] + 1
+        rows = (self.bands - patch_bands) // strides[1] + 1
         positions = embeddings["position_embeddings"][0]
         by_time = positions[CLASS_TOKENS:].reshape(rows, -1, self.width).swapaxes(0, 1).reshape(-1, self.width)
         class_tokens = np.concatenate([embeddings["cls_token"][0], embeddings["distillation_token"][0]])
@@ -69,10 +68,6 @@ class SpectrogramTransformer(PaddedTower):
         last_start = (features.size(1) - 2) / stride * stride
         tokens = self._patches(repeat_last_frame(features, last_start + self.patch))
         return tokens, tokens.slice(1, 0, 1) + self.padding_token
-
-    def neighbours(self) -> NDArray[np.int64]:
-        grid = np.arange(CLASS_TOKENS, len(self.positions)).reshape(-1, self.rows)
-        return np.stack([grid[:-1:2].ravel(), grid[1::2].ravel()], axis=1)
 
     def needed(self, features: Value) -> int:
         return CLASS_TOKENS

@@ -2,9 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-import numpy as np
 import onnx
-from numpy.typing import NDArray
 
 from earmark.features import Floats
 from earmark_export.layers import Norm
@@ -42,10 +40,6 @@ class PaddedTower(ABC):
     @abstractmethod
     def finish(self, pooled: Value) -> None:
         """Add the graph's outputs."""
-
-    def neighbours(self) -> NDArray[np.int64]:
-        """[pairs, 2]: tokens that follow each other in time. No token is in two pairs."""
-        return np.arange(len(self.positions) // 2 * 2).reshape(-1, 2)
 
     def input(self, graph: Graph) -> Value:
         return graph.input("features", ["batch", "frames", self.bands])

@@ -17,6 +17,8 @@ NAMES = BlockNames(
     "feed_forward.intermediate_dense", "feed_forward.output_dense", "final_layer_norm",
 )  # fmt: skip
 STEM_EPSILON = 1e-5
+# The stem's layers that may run in 8 bits. Samples do not bear it, and the last two layers are cheap.
+PLAIN_PRODUCT_LAYER, MIXED_LAYERS = 1, (2, 3, 4)
 
 
 def standardise_samples(samples: Value) -> Value:
@@ -61,8 +63,10 @@ class WavLM:
             if index == 0 and self.config.feat_extract_norm == "group":
                 values = (_normalised_product if as_products else _normalised_convolution)(values, convolution, layer)
             else:
-                # Samples do not bear rounding to 8 bits.
-                values = convolution(values, as_products and index > 0)
+                if as_products and index in MIXED_LAYERS:
+                    values = convolution.as_mixed_product(values)
+                else:
+                    values = convolution(values, as_products and index == PLAIN_PRODUCT_LAYER)
                 if self.config.feat_extract_norm == "layer":
                     values = layer.norm("layer_norm", STEM_EPSILON)(values)
             values = graph.Gelu(values)

@@ -1,23 +1,19 @@
 """A blueprint to a bundle's files."""
 
-import json
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import onnx
 
 from earmark.features import LogMel
 from earmark.manifest import Encoder, Manifest
 from earmark_export.blueprint import Blueprint
 from earmark_export.front_end_graph import front_end_graph
+from earmark_export.known_answer import write_known_answer
 from earmark_export.selection import Selection
-from earmark_export.sounds import CHECKING_CLIPS, SAMPLE_RATE, Sounds
+from earmark_export.sounds import CHECKING_CLIPS, Sounds
 from earmark_export.writing import write_encoders, write_manifest
-from earmark_quantize.judge import Graphs, Judge
-
-KNOWN_ANSWER_SAMPLES = SAMPLE_RATE * 3 // 2
+from earmark_quantize.judge import Graphs
 
 
 def make_bundle(
@@ -27,7 +23,7 @@ def make_bundle(
     selection = Selection(blueprint, sounds, checking_clips)
     general = selection.general_encoders()
     chosen = general if exact else [*selection.shortcut_encoders(), *general]
-    _write_known_answer(folder / "known_answer.json", selection.judge, [graph for _, graph in general])
+    write_known_answer(folder / "known_answer.json", selection.judge, general)
     write_encoders(folder, {encoder.file: graph for encoder, graph in chosen})
     encoders = tuple(encoder for encoder, _ in chosen)
     manifest = blueprint.graphs.manifest
@@ -59,20 +55,3 @@ def _save(path: Path, graph: onnx.ModelProto | None) -> str | None:
         return None
     path.write_bytes(graph.SerializeToString())
     return path.name
-
-
-def _write_known_answer(path: Path, judge: Judge, encoders: Sequence[onnx.ModelProto]) -> None:
-    """A clip, the float graph's embedding of it, and how far from that a sound device may be."""
-    start = judge.clips[0][:KNOWN_ANSWER_SAMPLES]
-    samples = np.rint(start / max(np.abs(start).max(), 1e-9) * 16_000).astype(np.int16)
-    clip = [samples / np.float32(32_768)]
-    expected = judge.graphs.run(clip)[0]["embedding"]
-    error = max(np.linalg.norm(judge.graphs.run(clip, encoder)[0]["embedding"] - expected) for encoder in encoders)
-    embeddings = np.stack([outputs["embedding"] for outputs in judge.reference])
-    spread = np.median(np.linalg.norm(embeddings - embeddings.mean(axis=0), axis=1))
-    answer = {
-        "tolerance": float(1.5 * error + 0.05 * spread),
-        "embedding": [float(f"{value:.6g}") for value in expected],
-        "samples": samples.tolist(),
-    }
-    path.write_text(json.dumps(answer, separators=(",", ":")), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Check that a device computes what the float model did when the bundle was made."""
+"""Check that a device computes what the bundle's graphs did when it was made."""
 
 import json
 from dataclasses import dataclass
@@ -11,10 +11,23 @@ from earmark.schema import parse
 
 
 @dataclass(frozen=True)
-class KnownAnswer:
-    samples: tuple[int, ...]
+class Expected:
     embedding: tuple[float, ...]
+    # The Euclidean distance that is allowed.
     tolerance: float
+
+    def __post_init__(self) -> None:
+        if not self.tolerance > 0:
+            raise ValueError("a tolerance must be above 0")
+
+
+@dataclass(frozen=True)
+class KnownAnswer(Expected):
+    """The float model's answer, with room for the rounding of any of the graphs."""
+
+    samples: tuple[int, ...]
+    # The GPU graph's own. It rounds nothing as it runs, so a card can be held far closer to it.
+    gpu: Expected | None = None
 
 
 def known_answer_error(network: Network) -> float:
@@ -25,8 +38,9 @@ def known_answer_error(network: Network) -> float:
     path = bundle.folder / bundle.manifest.known_answer
     try:
         answer = parse(KnownAnswer, json.loads(path.read_bytes()), "answer")
+        expected = answer if network.device == "cpu" else answer.gpu or answer
         found = network.run(np.array(answer.samples, np.float32) / np.float32(32_768), exact=True)["embedding"]
-        error = float(np.linalg.norm(found - np.array(answer.embedding))) / answer.tolerance
-    except (ValueError, ZeroDivisionError) as problem:
+        error = float(np.linalg.norm(found - np.reshape(expected.embedding, found.shape))) / expected.tolerance
+    except (ValueError, RecursionError) as problem:
         raise BundleError(f"{path} is corrupt: {problem}") from problem
     return float(np.nan_to_num(error, nan=np.inf))

@@ -32,8 +32,13 @@ def place(bundle: Bundle, options: Options) -> Network:
     return min(networks, key=_seconds_a_window) if len(networks) > 1 else networks[0]
 
 
+def bundle_bytes(bundle: Bundle) -> int:
+    """Without its namer."""
+    return sum((bundle.folder / name).stat().st_size for name in bundle.manifest.files)
+
+
 def _is_small(bundle: Bundle) -> bool:
-    return sum((bundle.folder / name).stat().st_size for name in bundle.manifest.files) < SMALL_BUNDLE_BYTES
+    return bundle_bytes(bundle) < SMALL_BUNDLE_BYTES
 
 
 def _on_cpu(bundle: Bundle, options: Options) -> Network:

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
+import onnx
 import pytest
 
 import earmark
@@ -20,6 +21,7 @@ from earmark.devices import why_absent
 from earmark.known_answer import known_answer_error
 from earmark.network import Network
 from earmark_export.writing import write_manifest
+from earmark_quantize.tf32 import with_tf32_products
 
 ON_WEBGPU = """
 import sys, numpy as np, earmark
@@ -115,6 +117,37 @@ def test_auto_takes_the_fastest_device_that_gives_the_known_answer(pretend_gpu, 
     assert earmark.load(wrong_answer).network.device == "cpu"
     with pytest.raises(earmark.DeviceError, match="known answer"):
         earmark.load(wrong_answer, device="webgpu")
+
+
+def test_a_gpu_is_held_closer_than_the_cpu_and_older_bundles_still_open(pretend_gpu, bundles, tmp_path):
+    folder = shutil.copytree(bundles["ast"], tmp_path / "ast")
+    answer, graph = json.loads((folder / "known_answer.json").read_text()), onnx.load(folder / "gpu.onnx")
+
+    def on_gpu(graph, answer):
+        onnx.save(graph, folder / "gpu.onnx")
+        (folder / "known_answer.json").write_text(json.dumps(answer))
+        write_manifest(folder, read_manifest(folder))
+        return known_answer_error(earmark.load(folder, device="webgpu").network)
+
+    assert on_gpu(graph, answer) < 0.05 < on_gpu(with_tf32_products(graph), answer) < 0.5
+    # Attention that is a little off: its scores are 2% too small.
+    graph.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(0.505), "nearly_half"))
+    for node in graph.graph.node:
+        if node.op_type == "Sqrt":
+            node.op_type = "Pow"
+            node.input.append("nearly_half")
+    assert on_gpu(graph, {name: value for name, value in answer.items() if name != "gpu"}) < 1
+    with pytest.raises(earmark.DeviceError, match="known answer"):
+        on_gpu(graph, answer)
+
+
+@pytest.mark.parametrize("damage", [{"tolerance": -1}, {"embedding": [0.5]}], ids=str)
+def test_a_known_answer_that_cannot_fail_is_corrupt(wrong_answer, damage):
+    path = wrong_answer / "known_answer.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | damage))
+    write_manifest(wrong_answer, read_manifest(wrong_answer))
+    with pytest.raises(earmark.BundleError, match="corrupt"):
+        known_answer_error(earmark.load(wrong_answer, device="cpu").network)
 
 
 def test_windows_from_many_threads_are_batched_in_few_shapes():

@@ -5,7 +5,7 @@ import importlib
 import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from glob import escape
@@ -13,17 +13,21 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from earmark.bundle import MANIFEST, cache_folder, cached_bundle_folder, open_bundle, sha256
-from earmark.errors import BundleError
+from earmark.bundle import MANIFEST, cache_folder, cached_bundle_folder, find_bundle, open_bundle, sha256
+from earmark.errors import BundleError, ModelNotFoundError
 from earmark.manifest import Manifest, Namer
 from earmark_export.blueprint import Blueprint
 from earmark_export.bundling import make_bundle
 from earmark_export.catalogue import CATALOGUE, Repository, require_exportable
 from earmark_export.job import Job, Settings, check_copies
 from earmark_export.sounds import PACKAGED_ORIGIN
-from earmark_export.writing import check_replaceable, staged, write_manifest
+from earmark_export.staging import scratch_prefix, staged
+from earmark_export.writing import check_replaceable, write_manifest
 
 NAMER_FOLDER = "namer"
+
+# Fills an empty folder with a bundle.
+Stage = Callable[[Path], Manifest]
 
 log = logging.getLogger("earmark.export")
 
@@ -40,20 +44,19 @@ def export(model: str, output: Path | None = None, settings: Settings | None = N
         if output:
             check_replaceable(output)
         entry = CATALOGUE.get(model)
-        names = [entry.namer, model] if entry and entry.namer else [model]
+        namer = entry and entry.namer
         if entry:
-            check_copies(sum((CATALOGUE[name].repositories for name in names), ()), settings.copies)
+            check_copies(entry.repositories + (CATALOGUE[namer].repositories if namer else ()), settings.copies)
         # All that can be refused, by the hub, the user or the comparison with upstream, comes before the long work.
-        parts = [plan_export(name, settings) for name in names]
+        make_namer = namer and (_copy_of_twin(namer, settings) or _planned(namer, settings))
+        make = (namer and _copy_of_twin(model, settings)) or _planned(model, settings)
         with staged(folder) as staging:
-            if len(parts) == 1:
-                _make(staging, *parts[0])
-            else:
-                manifest = _make_stage(staging, *parts[1])
+            manifest = make(staging)
+            if make_namer:
                 (staging / NAMER_FOLDER).mkdir()
-                _make_stage(staging / NAMER_FOLDER, *parts[0])
-                namer = Namer(NAMER_FOLDER, sha256(staging / NAMER_FOLDER / MANIFEST))
-                write_manifest(staging, replace(manifest, namer=namer))
+                make_namer(staging / NAMER_FOLDER)
+                rule = Namer(NAMER_FOLDER, sha256(staging / NAMER_FOLDER / MANIFEST))
+                write_manifest(staging, replace(manifest, namer=rule))
             open_bundle(staging)
     return folder
 
@@ -70,34 +73,34 @@ def plan_export(model: str, settings: Settings) -> tuple[Blueprint, Job]:
     return blueprint, job
 
 
-def _make(folder: Path, blueprint: Blueprint, job: Job) -> Manifest:
-    return make_bundle(blueprint, job.sounds, folder, job.settings.exact, job.settings.checking_clips)
+def _planned(model: str, settings: Settings) -> Stage:
+    blueprint, job = plan_export(model, settings)
+    return lambda folder: make_bundle(blueprint, job.sounds, folder, settings.exact, settings.checking_clips)
 
 
-def _make_stage(folder: Path, blueprint: Blueprint, job: Job) -> Manifest:
-    manifest = blueprint.graphs.manifest
-    if twin := _exported_twin(manifest, job):
-        log.info("using the graphs of %s, which has the same sources", twin[1].name)
-        for name in twin[1].files:
-            shutil.copyfile(twin[0] / name, folder / name)
-        return write_manifest(folder, replace(twin[1], name=manifest.name, namer=None))
-    return _make(folder, blueprint, job)
-
-
-def _exported_twin(manifest: Manifest, job: Job) -> tuple[Path, Manifest] | None:
+def _copy_of_twin(model: str, settings: Settings) -> Stage | None:
     """A two-stage bundle takes its stages from the cache, where they were exported alike."""
-    if job.settings.calibrate or job.settings.exact:
+    if settings.calibrate or settings.exact:
         return None
-    for name, entry in CATALOGUE.items():
-        folder = cached_bundle_folder(name)
-        if entry.repositories == job.repositories and not entry.namer and folder:
-            try:
-                cached = open_bundle(folder).manifest
-            except BundleError:
-                continue
-            if (cached.sources, cached.judged_on) == (manifest.sources, PACKAGED_ORIGIN):
-                return folder, cached
-    return None
+    repositories = CATALOGUE[model].repositories
+    twin = next(name for name, entry in CATALOGUE.items() if entry.repositories == repositories and not entry.namer)
+    try:
+        cached = open_bundle(find_bundle(twin))
+    except (BundleError, ModelNotFoundError):
+        return None
+    manifest = cached.manifest
+    # One with no shortcut may have been exported with `exact`.
+    alike = manifest.judged_on == PACKAGED_ORIGIN and any(encoder.approximate for encoder in manifest.encoders)
+    if not (alike and Job(twin, repositories, settings).would_use(manifest.sources)):
+        return None
+
+    def copy(folder: Path) -> Manifest:
+        log.info("using the graphs of %s, which has the same sources", twin)
+        for name in manifest.files:
+            shutil.copyfile(cached.folder / name, folder / name)
+        return write_manifest(folder, replace(manifest, name=model))
+
+    return copy
 
 
 @contextmanager
@@ -113,7 +116,7 @@ def _locked(folder: Path) -> Iterator[None]:
         log.info("waiting for another export to %s", folder)
         lock.acquire()
     try:
-        for leftover in folder.parent.glob(f".{escape(folder.name)}.partial-*"):
+        for leftover in folder.parent.glob(escape(scratch_prefix(folder)) + "*"):
             shutil.rmtree(leftover, ignore_errors=True)
         yield
     finally:

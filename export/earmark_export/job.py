@@ -16,6 +16,8 @@ from earmark_export.errors import CheckpointError, ConsentError, ExportError
 from earmark_export.hub import download
 from earmark_export.sounds import CHECKING_CLIPS, Sounds
 
+COPY = "local copy of "
+
 log = logging.getLogger("earmark.export")
 
 
@@ -47,10 +49,9 @@ class Job:
 
     def locate(self, repository: Repository, also_in: Path | None = None, weights: bool = True) -> Path:
         """A copy that the user named or that lies in `also_in`, or else a download. The manifest says which."""
-        standing = [Path(place) for place in os.environ.get("EARMARK_FROM", "").split(os.pathsep) if place]
-        if copy := find_copy(repository, self.settings.copies) or find_copy(repository, tuple(standing)):
+        if copy := self._named_copy(repository):
             # A copy may be anything, so it does not get the published model's name.
-            source = Source(f"local copy of {repository.name}", fingerprint(copy), repository.licence)
+            source = Source(COPY + repository.name, fingerprint(copy), repository.licence)
         elif also_in and (copy := find_copy(repository, (also_in,))):
             return copy
         else:
@@ -60,6 +61,15 @@ class Job:
         if source not in self.sources:
             self.sources.append(source)
         return copy
+
+    def would_use(self, sources: tuple[Source, ...]) -> bool:
+        """Whether these are the very checkpoints that an export would find now. None is read."""
+        named = {source.repository.removeprefix(COPY) for source in sources}
+        for repository in self.repositories:
+            # One that came inside another is no source of its own.
+            if repository.name in named or self._named_copy(repository):
+                self.locate(repository)
+        return set(self.sources) == set(sources)
 
     def trusts(self, name: str) -> bool:
         """The user is asked once."""
@@ -71,6 +81,10 @@ class Job:
     def require_trust(self, name: str) -> None:
         if not self.trusts(name):
             raise ConsentError(f"exporting runs Python code from {name}; to allow that, pass --trust-remote-code")
+
+    def _named_copy(self, repository: Repository) -> Path | None:
+        standing = [Path(place) for place in os.environ.get("EARMARK_FROM", "").split(os.pathsep) if place]
+        return find_copy(repository, self.settings.copies) or find_copy(repository, tuple(standing))
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -40,10 +40,7 @@ class Sounds:
 
     @classmethod
     def packaged(cls) -> "Sounds":
-        samples = read_samples(PACKAGED, SAMPLE_RATE)
-        with PACKAGED.with_suffix(".csv").open(encoding="utf-8", newline="") as index:
-            sources = [samples[int(row["start"]) : int(row["end"])] for row in csv.DictReader(index)]
-        return cls.split(sources, PACKAGED_ORIGIN)
+        return cls.split(list(packaged_sources().values()), PACKAGED_ORIGIN)
 
     @classmethod
     def from_folder(cls, folder: Path) -> "Sounds":
@@ -59,6 +56,13 @@ class Sounds:
         if len(sources) < FEWEST_FILES:
             raise ExportError(f"{folder} has {len(sources)} different recordings; calibrating needs {FEWEST_FILES}")
         return cls.split(list(sources.values()), f"{len(sources)} of the user's recordings")
+
+
+def packaged_sources() -> dict[str, Floats]:
+    """Under the name of the file that each was cut from."""
+    samples = read_samples(PACKAGED, SAMPLE_RATE)
+    with PACKAGED.with_suffix(".csv").open(encoding="utf-8", newline="") as index:
+        return {row["file"]: samples[int(row["start"]) : int(row["end"])] for row in csv.DictReader(index)}
 
 
 def draw_clips(sources: list[Floats], count: int, longest: int, shortest: int = 0, seed: int = 0) -> list[Floats]:

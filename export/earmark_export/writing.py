@@ -1,11 +1,7 @@
 """Write a bundle's files: graphs that share one file of weights, and the manifest."""
 
 import json
-import os
-import shutil
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -16,6 +12,7 @@ from earmark.bundle import MANIFEST, read_manifest, sha256
 from earmark.errors import BundleError
 from earmark.manifest import Manifest
 from earmark_export.errors import ExportError
+from earmark_export.staging import contents
 
 WEIGHTS = "weights.bin"
 # Shape inference cannot read external data, so shapes and axes have to stay in the graph.
@@ -56,7 +53,7 @@ def check_replaceable(folder: Path) -> None:
         return
     if not folder.is_dir():
         raise ExportError(f"{folder} is a file; name a new or empty folder")
-    names = {path.name for path in folder.iterdir()}
+    names = {path.name for path in contents(folder)}
     try:
         manifest = read_manifest(folder)
         names -= {MANIFEST, *manifest.files, manifest.namer.folder if manifest.namer else MANIFEST}
@@ -64,22 +61,3 @@ def check_replaceable(folder: Path) -> None:
         pass
     if names:
         raise ExportError(f"{folder} holds files that are not a bundle's, such as {min(names)}; name another folder")
-
-
-@contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """A folder to fill, which takes the place of `folder` only once the block has ended well."""
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.partial-", dir=folder.parent))
-    try:
-        (scratch / "new").mkdir()
-        yield scratch / "new"
-        for path in filter(Path.is_file, (scratch / "new").rglob("*")):
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
-        if folder.exists():
-            folder.rename(scratch / "old")
-        (scratch / "new").rename(folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)

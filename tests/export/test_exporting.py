@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 import soundfile
@@ -16,7 +17,7 @@ from typer.testing import CliRunner
 import earmark
 from earmark.bundle import cached_bundle_folder, read_manifest
 from earmark_cli.main import app
-from earmark_export import exporting
+from earmark_export import exporting, job
 from earmark_export.errors import ExportError, FidelityError
 from earmark_export.exporting import export
 from earmark_export.job import Settings
@@ -110,6 +111,20 @@ def test_two_first_uses_at_once_export_once(quick, monkeypatch):
     assert (len(made), folders[0]) == (1, folders[1])
 
 
+def test_two_stages_come_from_the_cache_unread_unless_their_sources_differ(bundles, stand_ins, tmp_path, monkeypatch):
+    for name in ("burst-locator", "burst-classifier"):
+        shutil.copytree(bundles[name], cached_bundle_folder(name))
+    sources = {source.repository: source for name in bundles for source in read_manifest(bundles[name]).sources}
+    # Bundles that were kept from an earlier run name that run's stand-ins.
+    monkeypatch.setattr(job, "Source", lambda name, *_: sources[name])
+    monkeypatch.setattr(exporting, "plan_export", lambda name, _: pytest.fail(f"{name} was read"))
+    model = earmark.load(export("bursts", settings=Settings((stand_ins[0],))))
+    assert (model.manifest.name, model.namer.manifest) == ("bursts", read_manifest(bundles["burst-classifier"]))
+    monkeypatch.setattr(job, "Source", lambda name, *_: replace(sources[name], revision="newer"))
+    with pytest.raises(pytest.fail.Exception, match="was read"):
+        export("bursts", settings=Settings((stand_ins[0],)))
+
+
 def test_a_folder_of_the_users_own_is_never_replaced(quick, tmp_path):
     folder = export("wavlm", tmp_path / "out", quick)
     export("wavlm", folder, quick)
@@ -130,7 +145,7 @@ def test_the_fastest_recipe_that_passes_is_kept_and_none_is_an_error(quick, tmp_
     }
     assert figures["cpu"] < figures["gpu"]
     monkeypatch.setitem(fidelity.AT_LEAST, "centred_cosine", (figures["cpu"] + 9 * figures["gpu"]) / 10)
-    assert read_manifest(export("wavlm", settings=quick)).encoders[0].recipe != "int8-per-token+stem"
+    assert read_manifest(export("wavlm", settings=quick)).encoders[0].recipe != "int8+stem"
     monkeypatch.setitem(fidelity.AT_LEAST, "centred_cosine", 1.0)
     with pytest.raises(FidelityError, match="centred_cosine"):
         export("wavlm", tmp_path / "never", quick)

@@ -14,9 +14,10 @@ from earmark_export.prosody.framing import frames_of, split_hops
 from earmark_export.prosody.median import WIDTH, running_median
 from earmark_export.prosody.reference import librosa_prosody
 from earmark_export.prosody.resample import resample
-from earmark_export.prosody.variants import HIGHEST_PITCH, INPUT_RATE, LOWEST_PITCH
+from earmark_export.prosody.variants import HIGHEST_PITCH, LOWEST_PITCH
 from earmark_export.prosody.viterbi import track_pitch
 from earmark_export.prosody.yin import pitch_odds
+from earmark_export.sounds import SAMPLE_RATE
 from earmark_quantize.graph import Graph
 
 pytestmark = pytest.mark.filterwarnings("ignore:n_fft=2048 is too large")
@@ -71,13 +72,13 @@ def noise(count, level=0.1):
 
 
 def voice(pitch):
-    phase = 2 * np.pi * np.cumsum(pitch) / INPUT_RATE
+    phase = 2 * np.pi * np.cumsum(pitch) / SAMPLE_RATE
     return sum(0.2 / harmonic * np.sin(harmonic * phase) for harmonic in range(1, 8))
 
 
 def laugh(count):
     """Breathy pulses, five a second, on a falling pitch."""
-    pulses = np.sin(2 * np.pi * 5 * np.arange(count) / INPUT_RATE + 0.5).clip(0)
+    pulses = np.sin(2 * np.pi * 5 * np.arange(count) / SAMPLE_RATE + 0.5).clip(0)
     return voice(np.geomspace(340, 170, count)) * pulses + noise(count, 0.01)
 
 
@@ -143,7 +144,7 @@ def test_running_median_is_exact(rows):
 @pytest.mark.parametrize("count", [400, 480, 639, 640, 641, 5_000])
 def test_resampling_matches_librosa(count):
     samples = noise(count).astype(np.float32)
-    expected = librosa.resample(samples, orig_sr=INPUT_RATE, target_sr=22_050)
+    expected = librosa.resample(samples, orig_sr=SAMPLE_RATE, target_sr=22_050)
     np.testing.assert_allclose(evaluate(lambda signal: resample(signal, 22_050), samples), expected, atol=2e-6)
 
 

@@ -5,13 +5,14 @@ import numpy as np
 from librosa.effects import hpss
 from numpy.typing import NDArray
 
-from earmark_export.prosody.variants import HIGHEST_PITCH, INPUT_RATE, LEVEL_FLOOR, LOWEST_PITCH, NAMES, RATES, Variant
+from earmark_export.prosody.variants import HIGHEST_PITCH, LEVEL_FLOOR, LOWEST_PITCH, NAMES, RATES, Variant
+from earmark_export.sounds import SAMPLE_RATE
 
 
 def librosa_prosody(samples_16k: NDArray[np.float32], variant: Variant) -> NDArray[np.float32]:
     """`samples_16k` has one axis. Frame and hop are librosa's defaults."""
     rate = RATES[variant]
-    samples = librosa.resample(samples_16k, orig_sr=INPUT_RATE, target_sr=rate)
+    samples = librosa.resample(samples_16k, orig_sr=SAMPLE_RATE, target_sr=rate)
     f0, voiced, _ = librosa.pyin(samples, fmin=LOWEST_PITCH, fmax=HIGHEST_PITCH, sr=rate)
     pitches = f0[voiced] if voiced.any() else np.zeros(1)
     rms = librosa.feature.rms(y=samples)[0]

@@ -5,7 +5,7 @@ from math import gcd
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark_export.prosody.variants import INPUT_RATE
+from earmark_export.sounds import SAMPLE_RATE
 from earmark_quantize.graph import Value
 
 REACH = 112  # input samples; further from an impulse, the response is rounding noise
@@ -13,12 +13,12 @@ ONSET = 8  # output samples; librosa's resampler starts without its own pre-ring
 
 
 def resample(signal: Value, rate: int) -> Value:
-    """[samples] at INPUT_RATE, at least 2 * REACH of them, to [ceil(samples * rate / INPUT_RATE)]."""
-    if rate == INPUT_RATE:
+    """[samples] at SAMPLE_RATE, at least 2 * REACH of them, to [ceil(samples * rate / SAMPLE_RATE)]."""
+    if rate == SAMPLE_RATE:
         return signal
     graph, count = signal.graph, signal.size(0)
-    common = gcd(INPUT_RATE, rate)
-    block_in, block_out = INPUT_RATE // common, rate // common
+    common = gcd(SAMPLE_RATE, rate)
+    block_in, block_out = SAMPLE_RATE // common, rate // common
     after = 2 * block_in - REACH - graph.Mod(count, block_in)
     blocks = graph.Pad(signal, graph.Concat([REACH], after, axis=0)).reshape(-1, block_in)
     spans = graph.Concat(blocks.slice(0, 0, -1), blocks.slice(0, 1).slice(1, 0, 2 * REACH), axis=1)
@@ -50,4 +50,4 @@ def _impulse_response(rate: int, block_in: int, block_out: int) -> NDArray[np.fl
 def _by_librosa(signals: NDArray[np.float64], rate: int) -> NDArray[np.float64]:
     import librosa
 
-    return np.asarray(librosa.resample(signals, orig_sr=INPUT_RATE, target_sr=rate))
+    return np.asarray(librosa.resample(signals, orig_sr=SAMPLE_RATE, target_sr=rate))

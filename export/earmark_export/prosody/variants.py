@@ -2,7 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-INPUT_RATE = 16_000  # Hz
+from earmark_export.sounds import SAMPLE_RATE
+
 FRAME = 2048  # samples, at either rate
 HOP = 512  # samples
 LOWEST_PITCH = 50  # Hz
@@ -18,7 +19,7 @@ _TIMING = ("duration", "duration_per_loud_frame")
 _TIMBRE = ("centroid", "bandwidth", "flatness", "zcr_mean", "zcr_std")
 _AMPLITUDE = ("abs_mean", "sample_std", "abs_max")
 
-RATES: dict[Variant, int] = {"10": INPUT_RATE, "21": INPUT_RATE, "23": 22_050}
+RATES: dict[Variant, int] = {"10": SAMPLE_RATE, "21": SAMPLE_RATE, "23": 22_050}
 NAMES: dict[Variant, tuple[str, ...]] = {
     "10": (*_PITCH, "voiced_share", *_ENERGY),
     "21": (*_PITCH, "voiced_share", *_ENERGY, *_TIMING, *_TIMBRE, "percussive_ratio", *_AMPLITUDE),

@@ -8,7 +8,8 @@ from pathlib import Path
 from earmark import Model, OptionError
 from earmark.bundle import BUILT_IN
 from earmark.manifest import Head
-from earmark_export.writing import check_replaceable, staged
+from earmark_export.staging import staged
+from earmark_export.writing import check_replaceable
 from earmark_train.each import Advance, no_progress
 from earmark_train.errors import listed
 from earmark_train.evaluation.evaluate import Question, judge

@@ -10,7 +10,7 @@ import soundfile
 
 from earmark.parallel import map_ahead
 from earmark.writers.spreadsheet import as_text
-from earmark_export.writing import staged
+from earmark_export.staging import staged
 from earmark_train.each import Advance, no_progress
 from earmark_train.errors import DataError
 from earmark_train.evaluation.results import Cell

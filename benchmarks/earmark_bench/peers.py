@@ -1,7 +1,7 @@
 """What a user would run without earmark: PyTorch, optimum's float export, and its int8 export.
 
 Every doubt goes their way. They get earmark's quick log-mel, the int8 settings that are fastest and most faithful,
-and they skip the heads, the scoring and the joining into events.
+and they skip the heads on the embedding, the scoring and the joining into events. They run a head on the tokens.
 """
 
 import hashlib
@@ -23,11 +23,15 @@ from earmark_export.errors import ExportError
 from earmark_export.models.encoders import AST
 from earmark_export.prosody import NAMES
 from earmark_export.prosody.reference import librosa_prosody
-from earmark_export.writing import staged
+from earmark_export.sounds import SAMPLE_RATE
+from earmark_export.staging import staged
 from earmark_quantize.graph import OPSET
 
 FILES = {STOCK_FLOAT: "model.onnx", STOCK_INT8: "model_quantized.onnx"}
 WASM_FILE = "model_quantized_attention.onnx"
+HEAD = "head_"
+
+Step = Callable[[Floats], Floats]
 
 
 class Peers:
@@ -36,8 +40,9 @@ class Peers:
             raise ExportError(f"{blueprint.graphs.manifest.name} has no stock encoder to compare with")
         self.graphs = blueprint.graphs
         self.encoder: Any = blueprint.original
+        self.head = blueprint.original_head
         self.model_type = getattr(getattr(self.encoder, "config", None), "model_type", None)
-        key = hashlib.sha256(repr(self.graphs.manifest.sources).encode()).hexdigest()[:16]
+        key = hashlib.sha256((repr(self.graphs.manifest.sources) + HEAD * bool(self.head)).encode()).hexdigest()[:16]
         self.folder = cache_folder() / "peers" / key
         if not self.folder.is_dir():
             with staged(self.folder) as folder, warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -56,13 +61,16 @@ class Peers:
         path = self.folder / WASM_FILE
         return path, onnx.load(path).graph.input[0].name
 
-    def runners(self, threads: int) -> dict[str, Callable[[Floats], Floats]]:
+    def runners(self, threads: int) -> dict[str, Step]:
         """Each takes one window of samples, and gives its pooled embedding."""
         torch.set_num_threads(threads)
-        encoders = {PYTORCH: self._pytorch} | {name: self._stock(file, threads) for name, file in FILES.items()}
-        return {name: self._whole(encode) for name, encode in encoders.items()}
+        runners = {PYTORCH: self._whole(_in_pytorch(self.encoder), self.head and _in_pytorch(self.head))}
+        for name, file in FILES.items():
+            head = self.head and _in_onnxruntime(self.folder / f"{HEAD}{file}", threads)
+            runners[name] = self._whole(_in_onnxruntime(self.folder / file, threads), head)
+        return runners
 
-    def _whole(self, encode: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
+    def _whole(self, encode: Step, head: Step | None) -> Step:
         side = self.graphs.side
         width = side and str(side.graph.output[0].type.tensor_type.shape.dim[1].dim_value)
         variant = next((variant for variant in NAMES if variant == width), None)
@@ -70,41 +78,66 @@ class Peers:
         def run(window: Floats) -> Floats:
             if variant:
                 librosa_prosody(window, variant)
-            tokens = encode(self.input(window))[0]
-            pooled: Floats = (tokens[:2] if self.model_type == AST else tokens).mean(axis=0)
+            tokens = encode(self.input(window))
+            if head:
+                head(tokens)
+            pooled: Floats = (tokens[0, :2] if self.model_type == AST else tokens[0]).mean(axis=0)
             return pooled
 
         return run
 
-    def _pytorch(self, values: Floats) -> Floats:
-        with torch.inference_mode():
-            output = self.encoder(torch.from_numpy(values))
-        tokens: Floats = (output if isinstance(output, torch.Tensor) else output[0]).numpy()
-        return tokens
-
-    def _stock(self, file: str, threads: int) -> Callable[[Floats], Floats]:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 3
-        session = onnxruntime.InferenceSession(self.folder / file, options, ["CPUExecutionProvider"])
-        name = session.get_inputs()[0].name
-        return lambda values: session.run(None, {name: values})[0]
-
     def _export(self, folder: Path) -> None:
-        from onnxruntime.quantization import QuantType, quantize_dynamic
         from optimum.exporters.onnx import export, model_configs
 
-        path = folder / FILES[STOCK_FLOAT]
+        path, example = folder / FILES[STOCK_FLOAT], self.input(np.zeros(SAMPLE_RATE, np.float32))
         if self.model_type is None:
             # optimum does not know a model with its own code, so it is traced as optimum would trace it.
-            example = torch.from_numpy(self.input(np.zeros(16_000, np.float32)))
-            torch.onnx.export(self.encoder, (example,), path, opset_version=OPSET, dynamo=False)
+            _trace(self.encoder, example, path)
         else:
             names = {AST: "AST", "whisper": "Whisper", "wavlm": "WavLM", "wav2vec2": "Wav2Vec2"}
             config = getattr(model_configs, f"{names[self.model_type]}OnnxConfig")(self.encoder.config)
             export(self.encoder, config.with_behavior("encoder") if self.model_type == "whisper" else config, path)
-        # The best settings found: only MatMul, per channel. Rounding attention too is quicker on WebAssembly alone.
-        for file in (FILES[STOCK_INT8], WASM_FILE):
-            options = {"MatMulConstBOnly": file != WASM_FILE}
-            quantize_dynamic(
-                path, folder / file, ["MatMul"], per_channel=True, weight_type=QuantType.QInt8, extra_options=options
-            )
+        _quantize(path, folder / FILES[STOCK_INT8])
+        _quantize(path, folder / WASM_FILE, attention=True)
+        if self.head:
+            head_path = folder / f"{HEAD}{FILES[STOCK_FLOAT]}"
+            _trace(_AsModule(self.head), _in_pytorch(self.encoder)(example), head_path)
+            _quantize(head_path, folder / f"{HEAD}{FILES[STOCK_INT8]}")
+
+
+class _AsModule(torch.nn.Module):
+    def __init__(self, forward: Callable[[Any], Any]) -> None:
+        super().__init__()
+        self.forward = forward
+
+
+def _trace(module: torch.nn.Module, example: Floats, path: Path) -> None:
+    torch.onnx.export(module, (torch.from_numpy(example.copy()),), path, opset_version=OPSET, dynamo=False)
+
+
+def _quantize(source: Path, target: Path, attention: bool = False) -> None:
+    """The best settings found: only MatMul, per channel. Rounding attention too is quicker on WebAssembly alone."""
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    options = {"MatMulConstBOnly": not attention}
+    quantize_dynamic(source, target, ["MatMul"], per_channel=True, weight_type=QuantType.QInt8, extra_options=options)
+
+
+def _in_pytorch(module: Callable[[Any], Any]) -> Step:
+    def run(values: Floats) -> Floats:
+        with torch.inference_mode():
+            output = module(torch.from_numpy(values))
+        found: Floats = (output if isinstance(output, torch.Tensor) else output[0]).numpy()
+        return found
+
+    return run
+
+
+def _in_onnxruntime(path: Path, threads: int) -> Step:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    # Or the encoder's idle threads would spin on the cores that its head needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    name = session.get_inputs()[0].name
+    return lambda values: session.run(None, {name: values})[0]

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earmark import DeviceError, Model, OptionError
+from earmark.bundle import DEFAULT_MODEL
 from earmark.devices import GPUS, why_absent
+from earmark.manifest import Source
 from earmark.onnx_runtime import onnxruntime
 from earmark.parallel import usable_cores
 from earmark_bench.rows import Results
@@ -37,10 +39,11 @@ def run_benchmark(
         raise DeviceError(f"{asked[0]} cannot be used: {absent[asked[0]]}")
     chosen = devices or ["cpu", *(device for device in GPUS if device not in absent)]
     results.not_measured = {d: "absent" if d in absent else "not asked for" for d in DEVICES if d not in chosen}
+    found: dict[tuple[Source, ...], Peers] = {}
     for name, model in models:
         stages = [stage.manifest for stage in (model, model.namer) if stage]
         results.sources[model.manifest.name] = [source.repository for each in stages for source in each.sources]
-        bench = ModelBench(model, plan, _peers(name, model, peers) if peers else ())
+        bench = ModelBench(model, plan, _peers(name, model, peers, found) if peers else ())
         for device in chosen:
             counts = threads or sorted({1, usable_cores()})
             for count in counts if device in ("cpu", "wasm") else counts[-1:]:
@@ -48,22 +51,24 @@ def run_benchmark(
     return results
 
 
-def _peers(name: str, model: Model, settings: "Settings") -> list["Peers"]:
-    """The built-in model has no stock export."""
+def _peers(name: str, model: Model, settings: "Settings", found: dict[tuple[Source, ...], "Peers"]) -> list["Peers"]:
+    """`found` keeps the last model's, as a two-stage model may share them. The built-in model has no stock export."""
     from earmark_bench.peers import Peers
     from earmark_export.exporting import plan_export
 
     name = model.manifest.name if model.manifest.name in CATALOGUE else name
-    if name == "voice":
-        return []
-    entry, found = CATALOGUE.get(name), []
-    for stage_name, stage in ((name, model), (entry and entry.namer, model.namer)):
-        if stage_name and stage:
-            blueprint = plan_export(stage_name, settings)[0]
-            if blueprint.graphs.manifest.sources != stage.manifest.sources:
-                raise OptionError(f"{stage_name} was exported from other checkpoints; name the same ones with --from")
-            found.append(Peers(blueprint))
-    return found
+    stages = {} if name == DEFAULT_MODEL else {model.manifest.sources: name}
+    if model.namer:
+        stages[model.namer.manifest.sources] = model.namer.manifest.name
+    for sources in found.keys() - stages.keys():
+        del found[sources]
+    for sources, stage in stages.items():
+        if sources not in found:
+            blueprint = plan_export(stage, settings)[0]
+            if blueprint.graphs.manifest.sources != sources:
+                raise OptionError(f"{stage} was exported from other checkpoints; name the same ones with --from")
+            found[sources] = Peers(blueprint)
+    return [found[sources] for sources in stages]
 
 
 def _machine() -> str:

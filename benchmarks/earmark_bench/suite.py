@@ -1,7 +1,7 @@
 """Measure one model on each device, with or without its peers."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import earmark
-from earmark import Model, Timeline
+from earmark import Model
 from earmark.features import Floats
 from earmark.manifest import Encoder
-from earmark.windows import cut_windows
 from earmark_bench.footprint import load_footprint
-from earmark_bench.rows import EARMARK, EXACT, PYTORCH, STOCK_INT8, Row
-from earmark_bench.timing import call, split_by_step, time_in_turn
+from earmark_bench.rows import EARMARK, EXACT, STOCK_INT8, Row
+from earmark_bench.timing import Runner, call, split_by_step, time_in_turn
 from earmark_bench.works import Material, Work, works_for
-from earmark_quantize.fidelity import Figures, centred_cosine, measure
+from earmark_quantize.fidelity import Figures, measure
 
 if TYPE_CHECKING:
     from earmark_bench.peers import Peers
@@ -47,33 +46,37 @@ class ModelBench:
     def rows(self, device: str, threads: int) -> Iterator[Row]:
         for work in works_for(self.model):
             log.info("%s on %s, %d threads: %s", self.model.manifest.name, device, threads, work.name)
-            clips = work.clips(self.plan.material, max(round(self.plan.timed_clips * work.share), 2))
-            rows = (self._in_browser if device in BROWSER_BACKENDS else self._in_python)(work, clips, device, threads)
-            if stock := next((row for row in rows if row.runner == STOCK_INT8), None):
-                for row in rows:
-                    row.ratio = stock.total_ms / row.total_ms
-            yield from rows
+            clips = work.clips(self.plan.material, self.plan.timed_clips)
+            measure_work = self._in_browser if device in BROWSER_BACKENDS else self._in_python
+            yield from measure_work(work, clips, device, threads)
 
-    def _row(self, work: Work, device: str, threads: int, runner: str, times: list[float], clips: list[Floats]) -> Row:
+    def _rows(
+        self, work: Work, device: str, threads: int, times: dict[str, list[float]], clips: list[Floats]
+    ) -> dict[str, Row]:
+        """A runner may have been timed on the first of the clips only."""
         where = f"{device}, {threads} thread{'s' * (threads > 1)}" if device in ("cpu", "wasm") else device
-        seconds = sum(map(len, clips)) / self.model.sample_rate
-        return Row.from_times((self.model.manifest.name, work.name, where, runner), times, seconds)
+        rows = {}
+        for runner, own in times.items():
+            seconds = sum(map(len, clips[: len(own)])) / self.model.sample_rate
+            rows[runner] = Row.from_times((self.model.manifest.name, work.name, where, runner), own, seconds)
+            if STOCK_INT8 in times:
+                rows[runner].ratio = sum(times[STOCK_INT8][: len(own)]) / sum(own)
+        return rows
 
     def _in_python(self, work: Work, clips: list[Floats], device: str, threads: int) -> list[Row]:
         load = partial(earmark.load, self.folder, device=device, threads=threads)
         models = {EARMARK: load()}
         if any(encoder.approximate for encoder in self._encoders_used(models[EARMARK], clips)):
             models[EXACT] = load(exact=True)
-        runners: dict[str, Callable[[int], object]] = {
-            name: partial(lambda model, index: call(model, work.verb, clips[index]), model)
-            for name, model in models.items()
-        }
-        embeddings: dict[str, dict[int, Floats]] = {}
+        runners = {name: _runner(model, work, clips) for name, model in models.items()}
+        peers = None
         if self.peers and device == "cpu":
-            runners |= self._peer_runners(models[EARMARK], clips, threads, embeddings)
+            from earmark_bench.peer_runs import PeerRuns
 
-        times = time_in_turn(runners, len(clips))
-        rows = {name: self._row(work, device, threads, name, each, clips) for name, each in times.items()}
+            peers = PeerRuns(self.peers, models[EARMARK], clips, threads)
+            runners |= peers.runners()
+
+        rows = self._rows(work, device, threads, time_in_turn(runners), clips)
         for name, model in models.items():
             row = rows[name]
             row.megabytes = sum(path.stat().st_size for path in self.folder.rglob("*")) / 1e6
@@ -83,39 +86,13 @@ class ModelBench:
                 self.folder, device, threads, name == EXACT, work.verb, short
             )
             row.fidelity = self._fidelity(model, work, clips)
-        self._describe_peers(rows, embeddings)
+        if peers:
+            peers.describe(rows)
         return list(rows.values())
 
     def _encoders_used(self, model: Model, clips: list[Floats]) -> list[Encoder]:
         own = model.network.encoder_for(min(max(map(len, clips)), model.manifest.windowing.length))
         return [own, *(model.namer.network.encoders if model.namer else ())]
-
-    def _peer_runners(
-        self, model: Model, clips: list[Floats], threads: int, embeddings: dict[str, dict[int, Floats]]
-    ) -> dict[str, Callable[[int], object]]:
-        """They get the same windows, and name the very spans that earmark finds."""
-        stages = [peer.runners(threads) for peer in self.peers]
-        windows = [[window.samples for window in cut_windows([clip], model.manifest.windowing)] for clip in clips]
-        spans = [_named_spans(model.label((clip, model.sample_rate)), clip) if model.namer else [] for clip in clips]
-
-        def run(name: str, index: int) -> None:
-            embeddings.setdefault(name, {})[index] = [stages[0][name](window) for window in windows[index]][0]  # noqa: RUF015
-            for span in spans[index]:
-                stages[1][name](span)
-
-        return {name: partial(run, name) for name in stages[0]}
-
-    def _describe_peers(self, rows: dict[str, Row], embeddings: dict[str, dict[int, Floats]]) -> None:
-        """Their fidelity is to PyTorch, on the clips that were timed."""
-        if not embeddings:
-            return
-        from earmark_bench.peers import FILES
-
-        stacked = {name: np.stack([each[index] for index in sorted(each)]) for name, each in embeddings.items()}
-        for name, file in FILES.items():
-            rows[name].megabytes = sum((peer.folder / file).stat().st_size for peer in self.peers) / 1e6
-            if not self.model.namer:
-                rows[name].fidelity = {"centred_cosine": centred_cosine(stacked[name], stacked[PYTORCH])}
 
     def _fidelity(self, model: Model, work: Work, clips: list[Floats]) -> Figures:
         if not self.peers or not self.plan.judged_clips or model.namer:
@@ -123,7 +100,7 @@ class ModelBench:
                 (e.fidelity for e in self._encoders_used(model, clips)), key=lambda f: f.get("centred_cosine", 1)
             )
         graphs = self.peers[0].graphs
-        judged = work.clips(self.plan.material, max(round(self.plan.judged_clips * work.share), 2))
+        judged = work.clips(self.plan.material, self.plan.judged_clips)
         if work.name not in self._references:
             self._references[work.name] = graphs.run(judged)
         key = (work.name, model.network.device, model.options.exact)
@@ -142,16 +119,21 @@ class ModelBench:
             self.folder, clips, backend="wasm" if device == "wasm" else "webgpu", threads=threads, repeats=1, peer=peer
         )
         calls = [each for clip in found.calls for each in clip]
-        row = self._row(work, device, found.threads, EARMARK, [each.total for each in calls], clips)
+        times = {EARMARK: [each.total for each in calls]}
+        if peer:
+            times[STOCK_INT8] = [each for clip in found.peer_ms for each in clip]
+        rows = self._rows(work, device, found.threads, times, clips)
+        row = rows[EARMARK]
         row.load_ms = found.load_ms
         row.split_ms = {
             step: float(np.mean([vars(c)[step] for c in calls])) for step in ("features", "graph", "scoring")
         }
         row.fidelity = self._encoders_used(self.model, clips)[0].fidelity
-        peer_times = [each for clip in found.peer_ms for each in clip]
-        return [row, self._row(work, device, found.threads, STOCK_INT8, peer_times, clips)] if peer else [row]
+        return list(rows.values())
 
 
-def _named_spans(timeline: Timeline, clip: Floats) -> list[Floats]:
-    named = [event for event in timeline.events + timeline.dropped if event.top]
-    return [clip[round(event.start * 16_000) : round(event.end * 16_000)] for event in named]
+def _runner(model: Model, work: Work, clips: list[Floats]) -> Runner:
+    def run(index: int) -> object:
+        return call(model, work.verb, clips[index])
+
+    return Runner(run, partial(run, 0), len(clips))

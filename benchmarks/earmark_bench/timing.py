@@ -6,6 +6,7 @@ import wave
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any, TypeVar
 from unittest.mock import patch
 
@@ -22,17 +23,26 @@ SETTLING_SECONDS = 0.03
 T = TypeVar("T")
 
 
-def time_in_turn(runners: Mapping[str, Callable[[int], object]], clips: int) -> dict[str, list[float]]:
-    """Each runner takes a clip's index. Its first call is a warm-up."""
-    for run in runners.values():
-        run(0)
-    names, times = list(runners), {name: list[float]() for name in runners}
-    for index in range(clips):
+@dataclass(frozen=True)
+class Runner:
+    # Takes a clip's index.
+    run: Callable[[int], object]
+    warm_up: Callable[[], object]
+    clips: int
+
+
+def time_in_turn(runners: Mapping[str, Runner]) -> dict[str, list[float]]:
+    """Milliseconds for each of a runner's clips."""
+    for runner in runners.values():
+        runner.warm_up()
+    times = {name: list[float]() for name in runners}
+    for index in range(max(runner.clips for runner in runners.values())):
+        names = [name for name, runner in runners.items() if index < runner.clips]
         turn = index % len(names)
         for name in names[turn:] + names[:turn]:
             time.sleep(SETTLING_SECONDS if len(names) > 1 else 0)
             started = time.perf_counter()
-            runners[name](index)
+            runners[name].run(index)
             times[name].append((time.perf_counter() - started) * 1000)
     return times
 

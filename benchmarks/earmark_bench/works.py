@@ -64,30 +64,27 @@ class Work:
 
     def clips(self, material: Material, count: int) -> list[Floats]:
         rng = np.random.default_rng(7)
-        return [self.make_clip(material, rng) for _ in range(count)]
+        return [self.make_clip(material, rng) for _ in range(max(round(count * self.share), 2))]
 
 
 def works_for(model: Model) -> list[Work]:
     """By what kind of model it is, so that any bundle can be timed."""
     manifest = model.manifest
     window = manifest.windowing.length / SAMPLE_RATE
-    verb: Verb = "classify" if model.heads else "embed"
-    minute = Work("a minute of speech, ten bursts", "label", lambda m, rng: m.talk(rng, 60), share=0.25)
+    framewise = any(head.frame for head in model.heads)
+    verb: Verb = "label" if framewise else "classify" if model.heads else "embed"
+    full = Work(f"a full {window:g} s window", verb, lambda m, rng: m.talk(rng, window))
+    minute = Work("a minute of speech, ten bursts", "label", lambda m, rng: m.talk(rng, 60), share=0.2)
     if manifest.namer:
         return [minute]
-    if any(head.frame for head in model.heads):
-        short = Work("clips of 3 to 10 s", "label", lambda m, rng: m.talk(rng, rng.uniform(3, 10)))
-        return [
-            short,
-            Work(f"a full {window:g} s window", "label", lambda m, rng: m.talk(rng, window), 0.5)
-            if window > 10
-            else minute,
-        ]
+    if framewise:
+        short = Work("clips of 3 to 10 s", verb, lambda m, rng: m.talk(rng, rng.uniform(3, 10)))
+        return [short, full if window > 10 else minute]
     if manifest.side_graph:
         return [Work(f"{window:g} s with prosody", verb, lambda m, rng: m.talk(rng, window))]
     if any(head.events for head in model.heads):
         short = Work("clips of up to 2 s", verb, lambda m, rng: m.burst(rng, 2.0))
-        return [short, Work(f"a full {window:g} s window", verb, lambda m, rng: m.talk(rng, window))]
+        return [short, full]
     return [Work("bursts of 0.3 to 2.5 s", verb, lambda m, rng: m.burst(rng))]
 
 

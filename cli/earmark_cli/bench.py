@@ -42,6 +42,7 @@ def bench(
       earmark bench
       earmark bench --model whisper-small --peers --plot speed.png
       earmark bench --device wasm --threads 1
+      earmark bench features
     """
     with plain_errors(), needs_extra("bench"):
         from earmark import OptionError

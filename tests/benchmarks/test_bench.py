@@ -1,10 +1,15 @@
 import json
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from earmark_bench.timing import time_in_turn
+from earmark.audio import read_samples
+from earmark_bench.peers import Peers
+from earmark_bench.timing import Runner, time_in_turn
 from earmark_cli.main import app
+from earmark_export.exporting import plan_export
+from earmark_export.job import Settings
 
 
 def bench(*arguments):
@@ -13,8 +18,12 @@ def bench(*arguments):
 
 def test_runners_take_turns_on_the_same_clips():
     calls = []
-    times = time_in_turn({name: lambda index, name=name: calls.append(f"{name}{index}") for name in "ab"}, 2)
-    assert (calls, len(times["a"])) == (["a0", "b0", "a0", "b0", "b1", "a1"], 2)
+    runners = {
+        name: Runner(lambda index, name=name: calls.append(f"{name}{index}"), lambda: calls.append("warm"), clips)
+        for name, clips in (("a", 3), ("b", 2))
+    }
+    times = time_in_turn(runners)
+    assert (calls, len(times["a"]), len(times["b"])) == (["warm", "warm", "a0", "b0", "b1", "a1", "a2"], 3, 2)
 
 
 def test_it_reports_as_a_table_json_and_a_plot(tmp_path):
@@ -35,7 +44,16 @@ def test_peers_run_beside_it(bundles, stand_ins, tmp_path, name):
     rows = {row["runner"]: row for row in json.loads((tmp_path / "a.json").read_text())["rows"]}
     assert {"earmark", "PyTorch", "stock float", "stock int8"} <= set(rows)
     assert rows["earmark"]["ratio"] == pytest.approx(rows["stock int8"]["total_ms"] / rows["earmark"]["total_ms"])
-    assert name == "bursts" or rows["stock float"]["fidelity"]["centred_cosine"] > 0.999
+    assert name == "bursts" or rows["stock int8"]["fidelity"]["centred_cosine"] > 0.5
+
+
+def test_peers_compute_what_the_model_does(stand_ins, sample):
+    blueprint = plan_export("burst-locator", Settings((stand_ins[0],)))[0]
+    peers, window = Peers(blueprint), np.resize(read_samples(sample), 480_000)
+    expected = blueprint.graphs.run([window])[0]["embedding"]
+    runners = peers.runners(1)
+    assert all(np.allclose(runners[name](window), expected, atol=0.01) for name in ("PyTorch", "stock float"))
+    assert (peers.folder / "head_model_quantized.onnx").is_file()
 
 
 def test_an_unknown_device_is_a_wrong_call():

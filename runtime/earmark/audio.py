@@ -54,7 +54,22 @@ def open_source(audio: Audio) -> Source:
     raise AudioError(f"expected a path, a binary file or (samples, sample_rate), not {type(audio).__name__}")
 
 
-class Recording:
+class Downstream:
+    """Passes a source's sound on, and with it what the source says of itself."""
+
+    _source: Source
+
+    @property
+    def stated_duration(self) -> float | None:
+        """What the file claims: good for a progress bar, and no more."""
+        return self._source.stated_duration
+
+    @property
+    def warning(self) -> str | None:
+        return self._source.warning
+
+
+class Recording(Downstream):
     """Iterate once. `samples` counts what was read, and `warning` says what could not be."""
 
     def __init__(self, audio: Audio, sample_rate: int) -> None:
@@ -71,15 +86,6 @@ class Recording:
     @property
     def duration(self) -> float:
         return self.samples / self.sample_rate
-
-    @property
-    def stated_duration(self) -> float | None:
-        """What the file claims: good for a progress bar, and no more."""
-        return self._source.stated_duration
-
-    @property
-    def warning(self) -> str | None:
-        return self._source.warning
 
 
 def read_samples(audio: Audio, sample_rate: int = 16_000) -> Floats:

@@ -6,7 +6,7 @@ from itertools import chain
 from queue import SimpleQueue
 from typing import Generic, TypeVar
 
-from earmark.audio import Audio, Part, Source, open_source
+from earmark.audio import Audio, Downstream, Part, Source, open_source
 from earmark.blocks import Block, in_parts
 from earmark.errors import AudioError
 from earmark.samples import MOST_CHANNELS
@@ -43,7 +43,7 @@ def share(audio: Audio, listeners: Sequence[Callable[[Source], R]], per_channel:
     return [[tap.outcome.result() for tap in row] for row in rows]
 
 
-class _Tap(Generic[R]):
+class _Tap(Downstream, Generic[R]):
     """The source that one listener reads."""
 
     def __init__(
@@ -74,11 +74,3 @@ class _Tap(Generic[R]):
         while block := self._blocks.get():
             yield block[0], block[1][self._rows]
             self._ready.put(None)
-
-    @property
-    def stated_duration(self) -> float | None:
-        return self._source.stated_duration
-
-    @property
-    def warning(self) -> str | None:
-        return self._source.warning

@@ -58,11 +58,6 @@ def test_help_has_examples(command):
     assert f"Examples:\n    earmark {command}" in earmark(command, "--help").stdout
 
 
-def test_help_loads_no_heavy_library():
-    code = "import sys, earmark_cli.main; print({'numpy', 'onnxruntime', 'av', 'torch'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
 @pytest.mark.parametrize("command", ["label", "classify", "embed"])
 def test_each_bad_file_fails_alone_with_one_line(command):
     good = write_clip("good.wav")

@@ -8,7 +8,7 @@ from itertools import islice
 from earmark.archive.job import Job
 from earmark.archive.packing import pack
 from earmark.archive.tasks import Advance, Outcomes, Task, share_done
-from earmark.bundle import Bundle
+from earmark.placement import bundle_bytes
 
 # Below this much work for each core, starting processes takes longer than they save.
 LEAST_WORK_PER_PROCESS = 12_000_000
@@ -25,7 +25,7 @@ def run_locally(job: Job, tasks: Sequence[Task], advance: Advance) -> Outcomes:
     if any(stage.network.device != "cpu" for stage in job.stages):
         # A GPU takes calls from several threads as one batch.
         return run_on_threads(job, tasks, advance, max(cores, *(stage.network.streams for stage in job.stages)))
-    if sum(_bytes(stage.bundle) for stage in job.stages) < LARGEST_COPIED_BYTES:
+    if sum(bundle_bytes(stage.bundle) for stage in job.stages) < LARGEST_COPIED_BYTES:
         return _run_small_models(job, tasks, advance, cores)
     if len(tasks) >= cores and not job.models[0].options.streams:
         job = job.with_options(device="cpu", streams=cores)
@@ -73,7 +73,3 @@ def run_on_threads(job: Job, tasks: Sequence[Task], advance: Advance, threads: i
     finally:
         stopped.set()
         pool.shutdown(cancel_futures=True)
-
-
-def _bytes(bundle: Bundle) -> int:
-    return sum((bundle.folder / name).stat().st_size for name in bundle.manifest.files)

@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from earmark.audio import read_samples
+from earmark.bundle import sha256
 from earmark.features import Floats
+from earmark.files import gather
 from earmark_bench.features import media
 
 RATE = 16_000
@@ -68,6 +70,11 @@ class Inputs:
                 self._write_sound(draft, wanted) if isinstance(wanted, Sound) else self._write_clips(draft, wanted)
                 draft.rename(path)
         return path
+
+    def read_once(self, wanted: Input) -> None:
+        """So that it is in the system's cache, and the disk is not timed."""
+        for file in gather([str(self.path(wanted))]):
+            sha256(Path(file))
 
     def transcript(self, sound: Sound) -> Path:
         """Evenly spaced words, as Whisper's JSON."""

@@ -44,6 +44,8 @@ def time_features(
                 from earmark_bench.features.in_browser import open_browser
 
                 browser = stack.enter_context(open_browser(inputs))
+            if case.input and (case.decodes or case.graph):
+                inputs.read_once(case.input)
             found = (browser or native).measure(case)
             yield table_row(case.feature, case.interface, str(case.input or encoder), found)
     if not only or DELAYS in only:

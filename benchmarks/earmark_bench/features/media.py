@@ -27,7 +27,7 @@ def encode(path: Path, channels: Floats, rate: int = RATE) -> None:
     layout = "mono" if len(channels) == 1 else "stereo"
     with av.open(str(path), "w") as container:
         stream: Any = container.add_stream(CODECS[path.suffix], rate, layout=layout)
-        stream.bit_rate = BITS_PER_CHANNEL * len(channels)
+        stream.codec_context.bit_rate = BITS_PER_CHANNEL * len(channels)
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(channels), "fltp", layout)
         frame.sample_rate, frame.pts = rate, 0
         container.mux([*stream.encode(frame), *stream.encode(None)])

@@ -1,18 +1,15 @@
 """The recordings that come with the page."""
 
-import csv
 import io
-from importlib.resources import files
 from pathlib import Path, PurePosixPath
 
 import av
 import numpy as np
 
-from earmark.audio import read_samples
 from earmark.features import Floats
+from earmark_export.sounds import SAMPLE_RATE, packaged_sources
 from earmark_web.scripts import WEB
 
-SAMPLE_RATE = 16_000
 BIT_RATE = 32_000
 PAUSE_SAMPLES = SAMPLE_RATE * 2 // 5
 SAMPLE_NAME = "Talk and laughter"
@@ -35,23 +32,18 @@ def sample_recording() -> Path:
 
 def cut_sounds() -> dict[str, bytes]:
     """As MP3, which every browser plays."""
-    data = Path(str(files("earmark_export")), "data")
-    samples = read_samples(data / "sounds.opus", SAMPLE_RATE)
-    with (data / "sounds.csv").open(encoding="utf-8", newline="") as index:
-        parts = {PurePosixPath(r["file"]).stem: samples[int(r["start"]) : int(r["end"])] for r in csv.DictReader(index)}
+    parts = {PurePosixPath(file).stem: samples for file, samples in packaged_sources().items()}
     return {
-        name: mp3(np.concatenate([np.pad(parts[stem], PAUSE_SAMPLES // 2) for stem in stems]))
+        name: _mp3(np.concatenate([np.pad(parts[stem], PAUSE_SAMPLES // 2) for stem in stems]))
         for name, stems in CUTS.items()
     }
 
 
-def mp3(
-    samples: Floats, rate: int = SAMPLE_RATE, layout: str = "mono", bit_rate: int = BIT_RATE, **options: str
-) -> bytes:
+def _mp3(samples: Floats) -> bytes:
     out = io.BytesIO()
-    with av.open(out, "w", format="mp3", options=options) as container:
-        stream = container.add_stream("mp3", rate, layout=layout, bit_rate=bit_rate)
+    with av.open(out, "w", format="mp3") as container:
+        stream = container.add_stream("mp3", SAMPLE_RATE, layout="mono", bit_rate=BIT_RATE)
         frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-        frame.sample_rate = rate
+        frame.sample_rate = SAMPLE_RATE
         container.mux([*stream.encode(frame), *stream.encode(None)])
     return out.getvalue()

@@ -1,15 +1,18 @@
 """The recordings that come with the page."""
 
+import csv
 import io
+from importlib.resources import files
 from pathlib import Path, PurePosixPath
 
 import av
 import numpy as np
 
+from earmark.audio import read_samples
 from earmark.features import Floats
-from earmark_export.sounds import SAMPLE_RATE, packaged_sources
 from earmark_web.scripts import WEB
 
+SAMPLE_RATE = 16_000
 BIT_RATE = 32_000
 PAUSE_SAMPLES = SAMPLE_RATE * 2 // 5
 SAMPLE_NAME = "Talk and laughter"
@@ -32,7 +35,11 @@ def sample_recording() -> Path:
 
 def cut_sounds() -> dict[str, bytes]:
     """As MP3, which every browser plays."""
-    parts = {PurePosixPath(file).stem: samples for file, samples in packaged_sources().items()}
+    # This package may import the runtime alone, so it takes the exporter's data and not its code.
+    data = Path(str(files("earmark_export")), "data")
+    samples = read_samples(data / "sounds.opus", SAMPLE_RATE)
+    with (data / "sounds.csv").open(encoding="utf-8", newline="") as index:
+        parts = {PurePosixPath(r["file"]).stem: samples[int(r["start"]) : int(r["end"])] for r in csv.DictReader(index)}
     return {
         name: _mp3(np.concatenate([np.pad(parts[stem], PAUSE_SAMPLES // 2) for stem in stems]))
         for name, stems in CUTS.items()

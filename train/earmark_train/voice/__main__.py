@@ -1,4 +1,4 @@
-"""The steps of the recipe: fit, bundle, measure and credits."""
+"""The steps of the recipe, in order."""
 
 import logging
 import tempfile
@@ -11,52 +11,79 @@ from typing import Annotated
 import numpy as np
 import torch
 import typer
+from transformers import WhisperModel
 
 import earmark
 from earmark.bundle import BUILT_IN
+from earmark.parallel import usable_cores
+from earmark.scoring import activate
 from earmark_export.bundling import make_bundle, make_float_bundle
 from earmark_export.errors import MismatchError
-from earmark_export.layers import Tensors
 from earmark_export.sounds import Sounds
-from earmark_export.writing import check_replaceable, staged
+from earmark_export.staging import staged
+from earmark_export.writing import check_replaceable
 from earmark_train.voice import fit as training
 from earmark_train.voice import measure as reports
+from earmark_train.voice import spec
+from earmark_train.voice.bank import fill_bank
+from earmark_train.voice.batches import Batches
 from earmark_train.voice.blueprint import HEAD, voice_blueprint
-from earmark_train.voice.corpus import read_corpus
-from earmark_train.voice.network import VoiceNetwork
-from earmark_train.voice.thresholds import best_on_scenes, raise_until_quiet
+from earmark_train.voice.burst_types import write_types
+from earmark_train.voice.calibration import calibrate
+from earmark_train.voice.corpus import read_corpus, read_rows
+from earmark_train.voice.emogator import TYPES_TABLE, cut_clips
+from earmark_train.voice.network import VoiceNetwork, from_whisper, scores_of
+from earmark_train.voice.thresholds import LEAST_THRESHOLDS, raise_until_quiet
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+CALIBRATION_BATCHES, SCENES_IN_EACH = 150, 24
 CHECKING_CLIPS = 500
+TRAINED, CALIBRATED = "trained.pt", "calibrated.pt"
 
-Corpus = Annotated[Path, typer.Argument(help="The folder with clips.csv.", exists=True, file_okay=False)]
+Corpus = Annotated[Path, typer.Argument(help="A folder of folders with a clips.csv.", exists=True, file_okay=False)]
+Run = Annotated[Path, typer.Argument(help="The folder for checkpoints.", file_okay=False)]
 app = typer.Typer(no_args_is_help=True, add_completion=False)
 
 
 @app.command()
-def fit(corpus: Corpus, checkpoint: Path, threads: int = 1) -> None:
-    """Train, or go on training. One more core makes the scenes."""
-    torch.set_num_threads(threads)
-    training.fit(read_corpus(corpus, "train"), checkpoint)
+def emogator(
+    recordings: Annotated[Path, typer.Argument(help="EmoGator's data/mp3.", exists=True)], corpus: Path
+) -> None:
+    """Model-label EmoGator's bursts, or go on doing so, and add the clear cases to the corpus."""
+    folder = corpus / "emogator"
+    folder.mkdir(parents=True, exist_ok=True)
+    write_types(recordings, folder / TYPES_TABLE, DEVICE)
+    cut_clips(recordings, read_rows(folder / TYPES_TABLE), folder)
 
 
 @app.command()
-def bundle(corpus: Corpus, checkpoint: Path, output: Path = BUILT_IN / "voice") -> None:
-    """Choose thresholds on the validation groups, quantize, and write the bundle."""
-    check_replaceable(output)
-    validation = read_corpus(corpus, "validation")
-    network = VoiceNetwork.from_base_model().eval()
-    network.load_state_dict(torch.load(checkpoint, weights_only=True)["network"])
-    graphs = voice_blueprint(_tensors(checkpoint)).graphs
-    clip = validation[0].samples[: graphs.manifest.windowing.length]
-    expected = network(torch.from_numpy(graphs.features(clip))[None])[0].detach().numpy()
-    if not np.allclose(graphs.run([clip])[0][HEAD.name], expected, atol=1e-2):
-        raise MismatchError("the float graph does not match the PyTorch network")
+def fit(corpus: Corpus, run: Run) -> None:
+    """Train, or go on training. A CUDA card is used if there is one."""
+    run.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(0)
+    batches = Batches(fill_bank(read_corpus(corpus, "train"), usable_cores()), DEVICE, usable_cores() // 4)
+    whisper = WhisperModel.from_pretrained(spec.BASE_MODEL, revision=spec.BASE_REVISION)
+    torch.save(training.fit(from_whisper(whisper.encoder.state_dict()), batches, run).state_dict(), run / TRAINED)
 
-    with _float_model(checkpoint, best_on_scenes(graphs, validation)) as model:
-        blueprint = voice_blueprint(_tensors(checkpoint), raise_until_quiet(model, validation))
-    sounds = Sounds.split([clip.samples for clip in validation if clip.kind != "rir"], "the validation groups")
+
+@app.command()
+def bundle(corpus: Corpus, run: Run, output: Path = BUILT_IN / "voice") -> None:
+    """Calibrate and choose thresholds on the validation groups, quantize, and write the bundle."""
+    check_replaceable(output)
+    validation, network = read_corpus(corpus, "validation"), _network(run / TRAINED)
+    batches = Batches(fill_bank(validation, derivations=()), "cpu", 0)
+    calibrate(network, batches.of_steps(range(CALIBRATION_BATCHES), SCENES_IN_EACH))
+    torch.save(network.state_dict(), run / CALIBRATED)
+    with _float_model(network, LEAST_THRESHOLDS) as model:
+        blueprint = voice_blueprint(network, raise_until_quiet(model, validation))
+
+    sounds = [clip.read() for clip in validation if clip.kind != "rir"]
+    graphs, clip = blueprint.graphs, sounds[0][: blueprint.graphs.manifest.windowing.length]
+    expected = scores_of(network(torch.from_numpy(graphs.features(clip))[None]))[0].detach().numpy()
+    if not np.allclose(activate(graphs.run([clip])[0][HEAD.name], HEAD), expected, atol=1e-3):
+        raise MismatchError("the float graph does not match the PyTorch network")
     with staged(output) as folder:
-        make_bundle(blueprint, sounds, folder, checking_clips=CHECKING_CLIPS)
+        make_bundle(blueprint, Sounds.split(sounds, "the validation groups"), folder, checking_clips=CHECKING_CLIPS)
 
 
 @app.command()
@@ -64,16 +91,19 @@ def measure(
     corpus: Corpus,
     model: str = "voice",
     meetings: Annotated[Path | None, typer.Option(help="A folder of FLAC files with events.csv.")] = None,
-    checkpoint: Annotated[Path | None, typer.Option(help="Compare with this checkpoint's float graph.")] = None,
+    run: Annotated[Path | None, typer.Option(help="Compare with the float network in this folder.")] = None,
     validation: Annotated[bool, typer.Option(help="Measure on the validation groups, as when tuning.")] = False,
 ) -> None:
     """Print the model page's figures."""
     loaded, clips = earmark.load(model, device="cpu"), read_corpus(corpus, "validation" if validation else "test")
     print(*reports.naming_report(loaded, clips), "", *reports.false_burst_report(loaded, clips), "", sep="\n")
+    if {"speech", "laugh", "music", "other"} <= {clip.label for clip in clips}:
+        bank = fill_bank(clips, derivations=())
+        print(*reports.far_laugh_report(loaded, bank), "", *reports.calibration_report(loaded, bank), "", sep="\n")
     if meetings:
         print(*reports.meetings_report(loaded, meetings), "", sep="\n")
-    if checkpoint and (rule := loaded.heads[0].events):
-        with _float_model(checkpoint, list(rule.on)) as float_model:
+    if run and (rule := loaded.heads[0].events):
+        with _float_model(_network(run / CALIBRATED), list(rule.on)) as float_model:
             print(*reports.agreement_report(loaded, float_model, clips))
 
 
@@ -89,16 +119,15 @@ def credits(corpus: Corpus) -> None:
         print(f"\n## {licence}\n", *(f"- {name}" for name in sorted(names)), sep="\n")
 
 
+def _network(weights: Path) -> VoiceNetwork:
+    return VoiceNetwork.of(torch.load(weights, map_location="cpu", weights_only=True))
+
+
 @contextmanager
-def _float_model(checkpoint: Path, thresholds: list[float]) -> Iterator[earmark.Model]:
+def _float_model(network: VoiceNetwork, thresholds: list[float]) -> Iterator[earmark.Model]:
     with tempfile.TemporaryDirectory() as folder:
-        make_float_bundle(voice_blueprint(_tensors(checkpoint), thresholds).graphs, Path(folder))
+        make_float_bundle(voice_blueprint(network, thresholds).graphs, Path(folder))
         yield earmark.load(folder, device="cpu")
-
-
-def _tensors(checkpoint: Path) -> Tensors:
-    state = torch.load(checkpoint, weights_only=True)["network"]
-    return Tensors({name: tensor.numpy() for name, tensor in state.items()})
 
 
 if __name__ == "__main__":

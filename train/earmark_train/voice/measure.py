@@ -1,18 +1,23 @@
 """Measure a `voice` bundle on held-out sound. The report is Markdown."""
 
-import csv
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
 from earmark import Event, Model
 from earmark_quantize.agreement import event_f1
 from earmark_train.activity import SAMPLE_RATE
-from earmark_train.voice.corpus import Clip
-from earmark_train.voice.spec import BURSTS, LABELS
+from earmark_train.voice.bank import Bank
+from earmark_train.voice.corpus import Clip, read_rows
+from earmark_train.voice.far_laughs import far_laughs
+from earmark_train.voice.rendering import Packed, Renderer
+from earmark_train.voice.scenes import Planner
+from earmark_train.voice.spec import BURSTS, FRAME_SAMPLES, LABELS, WINDOW_FRAMES
 
+CALIBRATION_SCENES = 2500
 # Nothing this near a laugh of unknown extent is a hit or a false alarm.
 UNTIMED_MARGIN_SECONDS = 1.0
 
@@ -22,36 +27,67 @@ def naming_report(model: Model, clips: list[Clip]) -> Iterator[str]:
     groups = defaultdict(list)
     for clip in clips:
         if clip.kind == "burst":
-            origin = "DCASE" if (clip.source, clip.label) == ("dcase2016", "laugh") else clip.labelled_by
-            groups[BURSTS.index(clip.label), origin].append(clip)
-    yield "| Label | Labelled by | Clips | `label` right | `classify` right | Commonest mistake of `label` |"
+            groups["a model" if clip.labelled_by == "model" else "people", BURSTS.index(clip.label)].append(clip)
+    yield "| Labelled by | Label | Clips | `classify` right | `label` right | Commonest mistake of `label` |"
     yield "|---|---|--:|--:|--:|---|"
-    for (index, origin), members in sorted(groups.items()):
+    shares = defaultdict(list)
+    for (origin, index), members in sorted(groups.items()):
         label = BURSTS[index]
         named = Counter(_best_burst(_bursts(model, clip.path)) for clip in members)
         classified = np.mean([model.classify(clip.path).top(1)[0].label == label for clip in members])
         right = named.pop(label, 0) / len(members)
+        shares[origin].append((float(classified), right))
         mistake = "".join(f"{name} ({count})" for name, count in named.most_common(1))
-        yield f"| {label} | {origin} | {len(members)} | {right:.1%} | {classified:.1%} | {mistake} |"
+        yield f"| {origin} | {label} | {len(members)} | {classified:.1%} | {right:.1%} | {mistake} |"
+    for origin, pairs in shares.items():
+        classified, right = np.mean(pairs, axis=0)
+        yield f"| {origin} | **mean** | | {classified:.1%} | {right:.1%} | |"
 
 
 def false_burst_report(model: Model, clips: list[Clip]) -> Iterator[str]:
-    yield "| Sound | Clips | Minutes | Clips given their own label | False bursts | An hour | Which |"
+    yield "| Sound | Clips | Minutes | Clips found to be speech or music | False bursts | An hour | Which |"
     yield "|---|--:|--:|--:|--:|--:|---|"
-    for kind in ("speech", "music", "other"):
-        timelines = [model.label(clip.path) for clip in clips if clip.kind == kind]
+    for sound, own in (("speech", "speech"), ("song", "music"), ("music", "music"), ("other", None)):
+        timelines = [model.label(clip.path) for clip in clips if clip.label == sound]
+        if not timelines:
+            continue
         minutes = sum(timeline.duration for timeline in timelines) / 60
         false = Counter(event.label for timeline in timelines for event in timeline.events if event.label in BURSTS)
-        heard = np.mean([any(event.label == kind for event in timeline.events) for timeline in timelines])
+        heard = np.mean([any(event.label == own for event in timeline.events) for timeline in timelines])
         which = ", ".join(f"{label} {count}" for label, count in false.most_common(4))
-        cells = f"{'' if kind == 'other' else f'{heard:.1%}'} | {false.total()} | {false.total() * 60 / minutes:.1f}"
-        yield f"| {kind} | {len(timelines)} | {minutes:.1f} | {cells} | {which} |"
+        cells = f"{f'{heard:.1%}' if own else ''} | {false.total()} | {false.total() * 60 / minutes:.1f}"
+        yield f"| {sound} | {len(timelines)} | {minutes:.1f} | {cells} | {which} |"
+
+
+def far_laugh_report(model: Model, bank: Bank) -> Iterator[str]:
+    scenes = found = false = samples_heard = 0
+    for samples, start, end in far_laughs(bank):
+        hits = [_overlaps(event, start, end) for event in model.label((samples, SAMPLE_RATE), only=["laugh"]).events]
+        scenes, found, false = scenes + 1, found + any(hits), false + hits.count(False)
+        samples_heard += len(samples)
+    minutes = samples_heard / SAMPLE_RATE / 60
+    yield f"Distant laughs: {found / scenes:.1%} of {scenes} found, {false} false in {minutes:.0f} minutes."
+
+
+def calibration_report(model: Model, bank: Bank) -> Iterator[str]:
+    """How often burst events are right, by their score, in scenes like those of training."""
+    planner, renderer, right = Planner(bank.pools, Random(0)), Renderer(bank), defaultdict(list)
+    for seed in range(CALIBRATION_SCENES):
+        samples, targets = renderer.render(Packed.of([planner.any_scene(WINDOW_FRAMES * FRAME_SAMPLES)]), seed)
+        for event in model.label((samples[0].numpy(), SAMPLE_RATE), only=BURSTS).events:
+            first, last = (round(seconds * SAMPLE_RATE / FRAME_SAMPLES) for seconds in (event.start, event.end))
+            there = bool(targets[0, first:last, LABELS.index(event.label)].max() >= 0.5)
+            right[min(int(event.score * 10), 9) / 10].append(there)
+    tenths = sorted(right)
+    yield "| Score | " + " | ".join(f"{tenth:.1f} to {tenth + 0.1:.1f}" for tenth in tenths) + " |"
+    yield "|---|" + "--:|" * len(tenths)
+    yield "| Events | " + " | ".join(str(len(right[tenth])) for tenth in tenths) + " |"
+    yield "| Right | " + " | ".join(f"{np.mean(right[tenth]):.0%}" for tenth in tenths) + " |"
 
 
 def meetings_report(model: Model, folder: Path) -> Iterator[str]:
     """`folder` has FLAC files and an `events.csv` of file, start, end and label."""
-    with (folder / "events.csv").open(encoding="utf-8-sig", newline="") as file:
-        rows = list(csv.DictReader(file))
+    rows = read_rows(folder / "events.csv")
     counts: Counter[tuple[str, str]] = Counter()
     for path in sorted(folder.glob("*.flac")):
         timeline = model.label(path)
@@ -82,7 +118,7 @@ def meetings_report(model: Model, folder: Path) -> Iterator[str]:
 
 def agreement_report(model: Model, float_model: Model, clips: list[Clip]) -> Iterator[str]:
     """On all the clips, joined in a seeded order as one recording."""
-    sounds = [np.pad(clip.samples, (0, SAMPLE_RATE // 4)) for clip in clips if clip.kind != "rir"]
+    sounds = [np.pad(clip.read(), (0, SAMPLE_RATE // 4)) for clip in clips if clip.kind != "rir"]
     samples = np.concatenate([sounds[index] for index in np.random.default_rng(0).permutation(len(sounds))])
     found, reference = (each.label((samples, SAMPLE_RATE)).events for each in (model, float_model))
     by_label = [[[event for event in side if event.label == label] for side in (found, reference)] for label in LABELS]

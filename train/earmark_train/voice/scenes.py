@@ -1,182 +1,240 @@
-"""Scenes with known frame targets, mixed from untimed clips."""
+"""Plan scenes: which parts of which clips sound when, how loud and how far away. Lengths are in samples."""
 
-from collections import Counter
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
+from random import Random
+from typing import NamedTuple
 
-import numpy as np
-from numpy.random import Generator
+from earmark_train.activity import SAMPLE_RATE as SECOND
+from earmark_train.voice.bank import MUSIC, Entry, Pool
 
-from earmark.features import Floats
-from earmark_train import effects, mixing
-from earmark_train.activity import CELL, SAMPLE_RATE, sound_spans
-from earmark_train.singing import sing
-from earmark_train.voice.corpus import Clip
-from earmark_train.voice.spec import FRAME_SAMPLES, LABELS
-
-BURST_SHARES = {
-    "laugh": 0.27, "cough": 0.13, "sigh": 0.10, "groan": 0.08, "gasp": 0.07, "hum": 0.06,
-    "exclamation": 0.06, "cry": 0.06, "scream": 0.05, "throat_clear": 0.05, "breath": 0.035, "sneeze": 0.035,
+# A burst on its own may be of any type. Among words, most are laughs, and "oh" and "hmm" are nearly words.
+SHARES_ALONE = {
+    "laugh": 13, "cough": 9, "sigh": 10, "groan": 12, "gasp": 6, "hum": 5,
+    "exclamation": 7, "cry": 9, "scream": 9, "throat_clear": 7, "breath": 7, "sneeze": 7,
 }  # fmt: skip
-MUSIC = LABELS.index("music")
-SONGS = 500
-FADE = np.linspace(0, 1, 80, dtype=np.float32)
+SHARES_IN_TALK = {
+    "laugh": 26, "cough": 14, "sigh": 11, "groan": 7, "gasp": 6, "hum": 3,
+    "exclamation": 3, "cry": 6, "scream": 6, "throat_clear": 8, "breath": 4, "sneeze": 6,
+}  # fmt: skip
+# Over loud music these are singing.
+SINGABLE = {"exclamation": 4, "hum": 2, "groan": 2, "scream": 2, "cry": 1, "sigh": 1}
+DRY = -100.0
+
+
+class Part(NamedTuple):
+    source: int
+    position: int
+    length: int
+    speed: float
+    row: int
+    decibels: float = 0
+    # The levels, against the part's own, of the room and of breath that hits the microphone.
+    room_decibels: float = DRY
+    puff_decibels: float = DRY
+    # How uneven a response of its own it gets, so that a change of microphone cannot be the cue.
+    colour: float = 0
 
 
 @dataclass
-class Sound:
-    """Samples, with the target for each 10 ms cell of them."""
-
-    samples: Floats
-    targets: Floats
-
-    @classmethod
-    def silence(cls, length: int) -> "Sound":
-        return cls(np.zeros(length, np.float32), np.zeros((length // CELL, len(LABELS)), np.float32))
-
-    def add(self, other: "Sound", start: int = 0, decibels: float = 0) -> None:
-        """Mix `other` in from sample `start`, which may be negative; what does not fit is cut."""
-        shift = start // CELL
-        first, last = max(shift, 0), min(shift + len(other.targets), len(self.targets))
-        if first < last:
-            part = other.samples[(first - shift) * CELL : (last - shift) * CELL]
-            mixing.mix_in(self.samples, part, first * CELL, decibels)
-            self.targets[first:last] = np.maximum(self.targets[first:last], other.targets[first - shift : last - shift])
-
-    def frame_targets(self) -> Floats:
-        targets: Floats = self.targets.reshape(-1, FRAME_SAMPLES // CELL, len(LABELS)).mean(axis=1)
-        return targets
+class Scene:
+    length: int
+    colour: float = 0
+    room_decibels: float = DRY
+    noise_decibels: float = DRY
+    parts: list[Part] = field(default_factory=list)
 
 
-class Pool:
-    """Clips to draw from. Small sources are drawn more often than their size, for their variety."""
+class Planner:
+    def __init__(self, pools: dict[str, Pool], rng: Random) -> None:
+        self.pools, self.rng = pools, rng
 
-    def __init__(self, clips: list[Clip]) -> None:
-        sizes = Counter(clip.source for clip in clips)
-        self.clips = clips
-        self.bounds = np.cumsum([sizes[clip.source] ** -0.4 for clip in clips])
+    def any_scene(self, length: int) -> Scene:
+        short = length < 2 * SECOND
+        kinds = {
+            self.lone_burst: 55 if short else 21,
+            self.talk_with_bursts: 16,
+            self.meeting_with_laugh: 14,
+            self.meeting: 15,
+            self.talk: 13,
+            self.music: 15,
+            self.everyday_sound: 8,
+        }
+        return self.rng.choices(list(kinds), list(kinds.values()))[0](length)
 
-    def draw(self, rng: Generator) -> Clip:
-        return self.clips[int(np.searchsorted(self.bounds, rng.random() * self.bounds[-1]))]
-
-
-class SceneMaker:
-    def __init__(self, clips: list[Clip], songs: int = SONGS) -> None:
-        labels = {clip.label for clip in clips}
-        self.pools = {label: Pool([clip for clip in clips if clip.label == label]) for label in labels}
-        self.bursts = [label for label in BURST_SHARES if label in labels]
-        self.rooms = [clip.samples for clip in self.pools["rir"].clips]
-        rng = np.random.default_rng(0)
-        self.songs = [sing(self.pools["speech"].draw(rng).samples[: 4 * SAMPLE_RATE], rng) for _ in range(songs)]
-
-    def make(self, length: int, rng: Generator) -> Sound:
-        """One scene of `length` samples, a whole number of frames."""
-        scene = Sound.silence(length)
-        alone_share = 0.14 if length > 2 * SAMPLE_RATE else 0.45
-        draw = rng.random()
-        if rng.random() < alone_share:
-            self._place(scene, self._burst(rng), rng)
-        elif draw < 0.58:
-            self._talk(scene, rng, burst_share=0.5)
-        elif draw < 0.76:
-            self._talk(scene, rng, burst_share=0)
-        elif draw < 0.86:
-            self._song(scene, rng)
-        elif draw < 0.985:
-            for _ in range(rng.integers(1, 3)):
-                self._place(scene, self._sound(self.pools["other"].draw(rng), rng), rng)
+    def lone_burst(self, length: int) -> Scene:
+        scene, entry = self._setting(length), self._burst(SHARES_ALONE)
+        if self._chance(0.6):
+            self._anywhere(scene, self._as_recorded(entry, length))
         else:
-            scene.samples += effects.noise(length, rng) * effects.gain(rng.uniform(-20, 0))
-        self._surround(scene, rng)
+            part = self._excerpt(entry, 3.5)
+            self._anywhere(scene, part)
+            if self._chance(0.3):
+                after = scene.parts[-1].position + part.length + self._seconds(0.05, 0.6)
+                self._add(scene, self._excerpt(entry, 3.5), after, self.rng.uniform(-8, 3))
+        return self._with_background(scene, noise_share=0.6)
+
+    def talk(self, length: int) -> Scene:
+        if self._chance(0.3):
+            return self.talk_with_bursts(length, burst_share=0)
+        # With the clicks and breaths before and after the words, which excerpts cut off.
+        scene = self._setting(length)
+        self._anywhere(scene, self._as_recorded(self._draw("speech"), length))
+        return self._with_background(scene, noise_share=0.5)
+
+    def talk_with_bursts(self, length: int, burst_share: float = 0.5) -> Scene:
+        """Stretches of speech in turn with bursts and other sounds."""
+        scene, speaker, uniform = self._setting(length), self._draw("speech"), self.rng.uniform
+        position = int(uniform(-1, 0.6) * min(length / 2, SECOND))
+        while position < length:
+            if self._chance(burst_share):
+                part, level = self._excerpt(self._burst(SHARES_IN_TALK), 3), uniform(-18, 6)
+            elif self._chance(0.12):
+                part, level = self._excerpt(self._draw("other"), 1.5), uniform(-18, 3)
+            else:
+                part, level = self._excerpt(speaker, uniform(0.3, 3.5)), uniform(-6, 3)
+                speaker = self._draw("speech") if self._chance(0.3) else speaker
+            self._add(scene, part, position, level)
+            gap = self._seconds(-0.2, 0.3) if self._chance(0.7) else self._seconds(0.3, 1.2)
+            position += max(part.length + gap, SECOND // 5)
+        if self._chance(0.12):
+            self._anywhere(scene, self._excerpt(self._draw("speech"), 3.5), uniform(-14, -2))
+        return self._with_background(scene, noise_share=0.7)
+
+    def meeting(self, length: int) -> Scene:
+        """Several people at different distances, who cut in on each other, on a table's microphone or on headsets."""
+        uniform = self.rng.uniform
+        scene = Scene(length, uniform(0.3, 1.3), uniform(-8, 8) if self._chance(0.5) else uniform(-25, -6))
+        for index in range(self.rng.choice([0, 1, 1, 1, 2, 2, 3])):
+            longest = uniform(0.25, 1) if self._chance(0.4) else 3.5
+            self._anywhere(scene, self._excerpt(self._draw("speech"), longest), uniform(-12, 2) if index else 0, 0.6)
+        if self._chance(0.3):
+            self._anywhere(scene, self._excerpt(self._draw("other"), 1), uniform(-22, 0), 0.6)
+        if self._chance(0.3):
+            self._anywhere(scene, self._lead_in(self._draw("speech")), uniform(0, 20), 0.3)
+        if self._chance(0.25):
+            puff, level = uniform(35, 55), uniform(-45, -25)
+            for _ in range(self.rng.randint(1, 3)):
+                draught = self._excerpt(self._draw("noise"), uniform(0.1, 1.2))
+                self._anywhere(scene, draught._replace(puff_decibels=puff), level + uniform(-6, 6), 0.5)
+        # Speech must at times be as faint as a laugh, or every faint voice would be a laugh.
+        scene.noise_decibels = uniform(-14, 2) if self._chance(0.25) else uniform(-42, -14)
+        self._add_noise(scene, scene.noise_decibels)
         return scene
 
-    def _talk(self, scene: Sound, rng: Generator, burst_share: float) -> None:
-        """Stretches of one speaker in turn with bursts, and at times a second speaker across them."""
-        length = len(scene.samples)
-        speaker = self.pools["speech"].draw(rng)
-        position = int(rng.uniform(-1, 0.6) * min(length / 2, SAMPLE_RATE))
-        while position < length:
-            if rng.random() < burst_share:
-                sound, level = self._burst(rng), rng.uniform(-15, 5)
-            elif rng.random() < 0.12:
-                sound, level = self._sound(self.pools["other"].draw(rng), rng, 1.5), rng.uniform(-15, 3)
-            else:
-                sound, level = self._sound(speaker, rng, rng.uniform(0.3, 3.5)), rng.uniform(-5, 3)
-                if rng.random() < 0.3:
-                    speaker = self.pools["speech"].draw(rng)
-            scene.add(sound, position, level)
-            gap = rng.uniform(-0.25, 0.3) if rng.random() < 0.7 else rng.uniform(0.3, 1.2)
-            position += max(len(sound.samples) + int(gap * SAMPLE_RATE), 10 * CELL)
-        if rng.random() < 0.22:
-            self._place(scene, self._sound(self.pools["speech"].draw(rng), rng), rng, rng.uniform(-12, -2))
+    def meeting_with_laugh(self, length: int) -> Scene:
+        """Often short and quiet, and at times shared. Some are other bursts."""
+        scene, uniform = self.meeting(length), self.rng.uniform
+        level = max(uniform(-11, 5), scene.noise_decibels + uniform(2, 8))
+        if self._chance(0.15):
+            self._anywhere(scene, self._excerpt(self._burst(SHARES_IN_TALK), 2), level, 0.3)
+            return scene
+        voices = self.rng.choice([1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 8])
+        start, level = int(uniform(-0.1, 0.8) * length), level - 5 * math.log10(voices)
+        for index in range(voices):
+            part = self._excerpt(self._draw("laugh"), uniform(0.4, 1) if self._chance(0.35) else 3)
+            part = part._replace(puff_decibels=uniform(10, 35)) if self._chance(0.2) else part
+            self._add(scene, part, start + (self._seconds(0, 0.8) if index else 0), level + uniform(-2, 2))
+        return scene
 
-    def _song(self, scene: Sound, rng: Generator) -> None:
-        sung = rng.random() < 0.6
-        if sung:
-            song = self.songs[rng.integers(len(self.songs))]
-            target = np.eye(len(LABELS), dtype=np.float32)[MUSIC]
-            self._place(scene, _excerpt(song, sound_spans(song), target, rng, 3.5), rng)
-        if not sung or rng.random() < 0.75:
-            self._place(scene, self._sound(self.pools["music"].draw(rng), rng), rng, rng.uniform(-10, 3))
-        if sung and rng.random() < 0.3:
-            # Drums and voices from different clips stand in for a denser mix than any one has.
-            self._place(scene, self._sound(self.pools["music"].draw(rng), rng), rng, rng.uniform(-10, 0))
+    def music(self, length: int) -> Scene:
+        scene, uniform = self._setting(length), self.rng.uniform
+        kind = self.rng.choices(["song", "music", "singing", "accompanied", "wordless"], [32, 12, 18, 24, 14])[0]
+        if kind in ("accompanied", "wordless"):
+            for _ in range(self.rng.choice([1, 1, 1, 2, 3])):
+                voice = self._burst(SINGABLE) if kind == "wordless" else self._draw("singing")
+                self._anywhere(scene, self._excerpt(voice, 3.5)._replace(row=MUSIC), uniform(-6, 2), 0.3)
+            kind = "music"
+        if kind == "singing" or self._chance(0.15):
+            self._anywhere(scene, self._as_recorded(self._draw(kind), length), uniform(-3, 3), 0.5)
+        else:
+            self._anywhere(scene, self._stretch(self._draw(kind), length), uniform(-6, 4))
+        if kind == "music" and self._chance(0.15):
+            spoken = self._draw(self.rng.choice(["speech", "speech", "laugh", "cough"]))
+            self._anywhere(scene, self._excerpt(spoken, 3.5), uniform(3, 10))
+        if self._chance(0.3):
+            self._add_noise(scene, uniform(-55, -20))
+        return scene
 
-    def _burst(self, rng: Generator) -> Sound:
-        shares = np.array([BURST_SHARES[label] for label in self.bursts])
-        label = self.bursts[rng.choice(len(shares), p=shares / shares.sum())]
-        longest = rng.uniform(0.5, 1.2) if label in ("laugh", "cough") and rng.random() < 0.25 else 3.0
-        burst = self._sound(self.pools[label].draw(rng), rng, longest)
-        if label != "laugh" or rng.random() > 0.12:
-            return burst
-        crowd = Sound.silence(int(rng.uniform(120, 300)) * CELL)
-        voices = int(rng.choice([2, 3, 5, 10]))
-        for _ in range(voices):
-            start = int(rng.uniform(0, 0.5) * len(crowd.samples))
-            crowd.add(self._sound(self.pools[label].draw(rng), rng), start, rng.uniform(-6, 3) - 5 * np.log10(voices))
-        return crowd
+    def everyday_sound(self, length: int) -> Scene:
+        scene = self._setting(length)
+        for _ in range(self.rng.choice([0, 1, 1, 1, 1, 1, 2, 2, 3])):
+            entry = self._draw("other")
+            self._anywhere(scene, self._as_recorded(entry, length) if self._chance(0.5) else self._excerpt(entry, 3.5))
+        return self._with_background(scene, noise_share=0.6)
 
-    def _sound(self, clip: Clip, rng: Generator, longest_seconds: float = 3.5) -> Sound:
-        # Many of Sonic Pi's "sound effects" are instruments, so they say nothing about `music`.
-        is_instrument = clip.group.startswith("sfx:sonicpi")
-        target = np.eye(len(LABELS), dtype=np.float32)[MUSIC] / 2 if is_instrument else clip.target
-        return _excerpt(clip.samples, clip.spans, target, rng, longest_seconds)
+    def _setting(self, length: int) -> Scene:
+        colour = self.rng.uniform(0.3, 1.3) if self._chance(0.75) else 0
+        return Scene(length, colour, self.rng.uniform(-18, 6) if self._chance(0.45) else DRY)
 
-    def _place(self, scene: Sound, sound: Sound, rng: Generator, decibels: float = 0) -> None:
-        slack = len(scene.samples) - len(sound.samples)
-        scene.add(sound, int(rng.random() * slack), decibels)
+    def _with_background(self, scene: Scene, noise_share: float) -> Scene:
+        if self._chance(0.08):
+            self._anywhere(scene, self._stretch(self._draw("music"), scene.length), self.rng.uniform(-28, -12))
+        if self._chance(0.15):
+            self._anywhere(scene, self._stretch(self._draw("other"), scene.length), self.rng.uniform(-32, -12))
+        if self._chance(noise_share):
+            self._add_noise(scene, self.rng.uniform(-60, -12))
+        return scene
 
-    def _surround(self, scene: Sound, rng: Generator) -> None:
-        """A room, a background, a microphone and a recorder."""
-        if rng.random() < 0.4:
-            scene.samples = effects.room(scene.samples, rng, self.rooms)
-        if rng.random() < 0.10:
-            self._place(scene, self._sound(self.pools["music"].draw(rng), rng), rng, rng.uniform(-22, -8))
-        if rng.random() < 0.2:
-            self._place(scene, self._sound(self.pools["other"].draw(rng), rng), rng, rng.uniform(-30, -10))
-        if rng.random() < 0.7:
-            scene.samples += effects.noise(len(scene.samples), rng) * effects.gain(rng.uniform(-55, -14))
-        if rng.random() < 0.7:
-            scene.samples = effects.microphone(scene.samples, rng, narrow_share=0.25)
-        scene.samples = effects.recorder(scene.samples, rng).astype(np.float32)
+    def _add_noise(self, scene: Scene, decibels: float) -> None:
+        noise = self._stretch(self._draw("noise"), scene.length)
+        scene.parts.append(noise._replace(decibels=decibels, colour=self.rng.uniform(1, 3)))
 
+    def _anywhere(self, scene: Scene, part: Part, decibels: float = 0, share_outside: float = 0) -> None:
+        """A third of the parts touch the scene's start or end, as a trimmed file's sound does."""
+        outside = min(part.length, scene.length) * share_outside
+        place = min(max(self.rng.uniform(-0.25, 1.25), 0), 1)
+        self._add(scene, part, int(place * (scene.length - part.length + 2 * outside) - outside), decibels)
 
-def _excerpt(samples: Floats, spans: np.ndarray, target: Floats, rng: Generator, longest_seconds: float) -> Sound:
-    """A part of a clip that has sound in it, at unit level, at another speed."""
-    longest = int(longest_seconds * SAMPLE_RATE)
-    # Some of the clip's own background comes along, so that it cannot be the cue.
-    first = max(spans[0, 0] - int(rng.exponential(0.15) * SAMPLE_RATE), 0)
-    last = min(spans[-1, 1] + int(rng.exponential(0.2) * SAMPLE_RATE), len(samples))
-    if last - first > longest:
-        start, end = spans[rng.integers(len(spans))]
-        from_onset = rng.random() < 0.6
-        first = max(start - 5 * CELL, 0) if from_onset else rng.integers(start, max(end - longest // 2, start) + 1)
-        last = min(first + longest, last)
-    speed = float(np.exp(np.clip(rng.normal(0, 0.08), -0.2, 0.2)))
-    part = effects.change_speed(samples[first:last], speed)
-    part = np.pad(part, (0, -len(part) % CELL))
-    if rng.random() < 0.25:
-        part = effects.microphone(part, rng, narrow_share=0.6)
-    mixing.fade_ends(part, FADE)
-    centres = first + (np.arange(len(part) // CELL) + 0.5) * CELL * speed
-    active = mixing.sounding(spans, centres)
-    return Sound(part / mixing.active_level(part, active), active[:, None] * target)
+    def _add(self, scene: Scene, part: Part, position: int, decibels: float) -> None:
+        room = scene.room_decibels + self.rng.uniform(-4, 4)
+        scene.parts.append(part._replace(position=position, decibels=decibels, room_decibels=room))
+
+    def _excerpt(self, entry: Entry, longest_seconds: float) -> Part:
+        """Some of the clip's own background comes along, so that it cannot be the cue."""
+        longest, rng = int(longest_seconds * SECOND), self.rng
+        first = max(entry.spans[0][0] - int(rng.expovariate(8) * SECOND), 0)
+        last = min(entry.spans[-1][1] + int(rng.expovariate(5) * SECOND), entry.length)
+        if last - first > longest:
+            start, end = rng.choices(entry.spans, [end - start for start, end in entry.spans])[0]
+            from_onset = end - start < 2 * longest and self._chance(0.7)
+            first = max(start - SECOND // 20, 0) if from_onset else rng.randint(start, max(end - longest // 2, start))
+            last = min(first + longest, last)
+        return self._part(entry, first, last, rng.uniform(0.3, 1) if self._chance(0.5) else 0)
+
+    def _as_recorded(self, entry: Entry, length: int) -> Part:
+        """The whole clip or, of a long one, a scene's length around some of its sound."""
+        start, end = self.rng.choices(entry.spans, [end - start for start, end in entry.spans])[0]
+        first = self.rng.randint(start, end) - self.rng.randint(length // 8, length * 7 // 8)
+        first = max(min(first, entry.length - length), 0)
+        return self._part(entry, first, min(first + length, entry.length), 0)
+
+    def _lead_in(self, entry: Entry) -> Part:
+        """The room, the clicks and the breath before a speaker starts."""
+        return self._part(entry, 0, max(entry.spans[0][0] - SECOND // 20, SECOND // 100), 0)
+
+    def _stretch(self, entry: Entry, length: int) -> Part:
+        """As much as fills the scene at any speed."""
+        needed = length * 3 // 2
+        first = self.rng.randint(0, max(entry.length - needed, 0))
+        return self._part(entry, first, min(first + needed, entry.length), 0)
+
+    def _part(self, entry: Entry, first: int, last: int, colour: float) -> Part:
+        speed = 1 if self._chance(0.15) else math.exp(min(max(self.rng.gauss(0, 0.1), -0.25), 0.25))
+        puff = self.rng.uniform(5, 30) if self._chance(0.06) else DRY
+        length = max(int((last - first - 1) / speed), 1)
+        return Part(entry.start + first, 0, length, speed, entry.row, puff_decibels=puff, colour=colour)
+
+    def _burst(self, shares: dict[str, int]) -> Entry:
+        return self._draw(self.rng.choices(list(shares), list(shares.values()))[0])
+
+    def _draw(self, label: str) -> Entry:
+        """A small corpus may lack a label. It then gets music for songs, and any sound for the rest."""
+        pool = self.pools.get(label) or self.pools["music" if label in ("song", "singing") else "other"]
+        return pool.draw(self.rng)
+
+    def _chance(self, share: float) -> bool:
+        return self.rng.random() < share
+
+    def _seconds(self, least: float, most: float) -> int:
+        return int(self.rng.uniform(least, most) * SECOND)

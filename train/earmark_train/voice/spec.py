@@ -25,11 +25,10 @@ FOLDED_LABELS = {"grunt": "groan", "pant": "breath", "sniff": "breath"}
 # The offset puts each window's peak where Whisper sees that of ordinary speech.
 FRONT_END = LogMel(power_floor=1e-15, max_gain_db=60.0, offset=1.25)
 FRAME_SAMPLES = 640
-WINDOW_FRAMES = 75
-# A little shorter than the scenes, so that a stream reports an event within 3 s of its end.
-RUNNING_WINDOW_FRAMES = 68
+# Short enough for a stream to report an event within 3 s of its end.
+WINDOW_FRAMES = 68
 HOP_FRAMES = 50
-POOL_AFTER_BLOCK = 0
+FEWEST_FRAMES = 10
 
 BASE_MODEL = "openai/whisper-tiny"
 BASE_REVISION = "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"

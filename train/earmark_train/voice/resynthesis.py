@@ -1,4 +1,4 @@
-"""Stand-in singing: speech with its vowels held and moved onto a melody."""
+"""Sounds that the corpus lacks, made from those that it has: singing, breathy voices and panting."""
 
 import numpy as np
 from numpy.random import Generator
@@ -7,6 +7,7 @@ from scipy import fft, ndimage, signal
 
 from earmark.features import Floats
 from earmark_train.activity import SAMPLE_RATE
+from earmark_train.effects import change_speed
 
 FRAME = 512
 HOP = 128
@@ -35,13 +36,47 @@ def sing(speech: Floats, rng: Generator) -> Floats:
     breath = _stft(rng.standard_normal(len(source) * HOP))[:, : len(source)]
     voiced = np.interp(source, np.arange(len(ends)), voicing) * rng.uniform(0.8, 0.99)
 
-    cepstrum = fft.irfft(np.log(ndimage.uniform_filter1d(power, 5, axis=0) + 1e-12) / 2, axis=0)
-    cepstrum[ENVELOPE_COEFFICIENTS:-ENVELOPE_COEFFICIENTS] = 0
-    envelope = fft.rfft(cepstrum, axis=0).real
+    envelope = _log_envelope(power)
     before, share = source.astype(int), source % 1
     held = envelope[:, before] * (1 - share) + envelope[:, np.minimum(before + 1, len(ends) - 1)] * share
-    sung = np.exp(held) * (voice * voiced + breath * (1 - voiced))
-    samples: Floats = signal.istft(sung, nperseg=FRAME, noverlap=FRAME - HOP)[1].astype(np.float32)
+    return _istft(np.exp(held) * (voice * voiced + breath * (1 - voiced)))
+
+
+def whisper(samples: Floats, rng: Generator) -> Floats:
+    """Drive the sound's envelope with noise, and leave a trace of its voice."""
+    spectrum = _stft(samples)
+    # Breath has little of the voice's bass.
+    tilt = np.minimum(np.arange(1, len(spectrum) + 1) / rng.uniform(5, 50), 1)[:, None] ** 1.5
+    breath = np.exp(_log_envelope(np.abs(spectrum) ** 2)) * tilt * _stft(rng.standard_normal(len(samples)))
+    breath *= np.linalg.norm(spectrum) / (np.linalg.norm(breath) + 1e-12)
+    return _istft(breath + spectrum * rng.choice([0, 0.1, 0.3]))
+
+
+def pant(samples: Floats, rng: Generator) -> Floats:
+    """Breaths out and in by turns, whispered from the loudest part of a sigh or a gasp."""
+    period, out_share = rng.uniform(0.35, 1.0) * SAMPLE_RATE, rng.uniform(0.4, 0.6)
+    loudest = int(ndimage.uniform_filter1d(np.square(samples), SAMPLE_RATE // 5).argmax())
+    core = samples[max(loudest - SAMPLE_RATE // 5, 0) : loudest + SAMPLE_RATE // 5]
+    in_speed, in_level = rng.uniform(1.0, 1.3), rng.uniform(0.15, 0.9)
+    breaths = []
+    for _ in range(int(rng.uniform(1.5, 4) * SAMPLE_RATE / period) + 1):
+        for share, speed, level, attack in ((out_share, 1.0, 1.0, 0.6), (1 - out_share, in_speed, in_level, 1.3)):
+            length = int(period * share * rng.uniform(0.85, 1.15))
+            source = np.pad(change_speed(core, speed * rng.uniform(0.97, 1.03)), (0, length), "symmetric")[:length]
+            swell = np.sin(np.pi * np.linspace(0, 1, length) ** attack)
+            breaths.append(source * swell * level * rng.uniform(0.7, 1.3))
+    return whisper(np.concatenate(breaths).astype(np.float32), rng)
+
+
+def _log_envelope(power: NDArray[np.floating]) -> NDArray[np.float64]:
+    cepstrum = fft.irfft(np.log(np.abs(ndimage.uniform_filter1d(power, 5, axis=0)) + 1e-12) / 2, axis=0)
+    cepstrum[ENVELOPE_COEFFICIENTS:-ENVELOPE_COEFFICIENTS] = 0
+    envelope: NDArray[np.float64] = fft.rfft(cepstrum, axis=0).real
+    return envelope
+
+
+def _istft(spectrum: NDArray[np.complex128]) -> Floats:
+    samples: Floats = signal.istft(spectrum, nperseg=FRAME, noverlap=FRAME - HOP)[1].astype(np.float32)
     return samples
 
 

@@ -53,7 +53,10 @@ class Network:
         """The encoder's input, and the side graph's output."""
         manifest = self.bundle.manifest
         side = run_graph(self._session(manifest.side_graph), {"samples": samples}) if manifest.side_graph else {}
-        return featurize(samples, manifest.front_end), side
+        if not manifest.front_end_graph:
+            return featurize(samples, manifest.front_end), side
+        # It takes half of numpy's time, and leaves Python's lock to the other streams meanwhile.
+        return run_graph(self._session(manifest.front_end_graph), {"samples": samples})["features"], side
 
     def encoder_for(self, length: int, exact: bool = False) -> Encoder:
         suits = (e for e in self.encoders if length <= (e.longest or length) and not (exact and e.approximate))

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -19,6 +20,7 @@ from earmark_train.voice.blueprint import HEAD, voice_blueprint
 from earmark_train.voice.calibration import calibrate
 from earmark_train.voice.corpus import read_corpus
 from earmark_train.voice.emogator import is_clear, type_shares
+from earmark_train.voice.mining import with_false_alarms
 from earmark_train.voice.network import from_whisper, scores_of
 from earmark_train.voice.pruning import prune
 from earmark_train.voice.rendering import Packed, Renderer, log_mels
@@ -126,19 +128,35 @@ def test_pruning_drops_what_is_not_read(encoder, bank):
     assert torch.allclose(pruned(batches[0].features), network(batches[0].features), atol=1e-3)
 
 
-def test_training_resumes_where_it_stopped(encoder, bank, tmp_path, monkeypatch):
-    monkeypatch.setattr(fit, "STEPS_PER_CHECKPOINT", 2)
+def test_training_resumes_where_it_stopped(encoder, bank, tmp_path):
     batches, stage = Batches(bank, "cpu", 0), fit.Stage(range(4), scenes=2, rate=1e-3)
 
-    def trained(name):
+    def trained(name, until=None):
         torch.manual_seed(0)
-        return fit.fit_stage(from_whisper(encoder.state_dict()), batches, stage, tmp_path / name).head.weight
+        network = from_whisper(encoder.state_dict())
+        return fit.fit_stage(network, batches, replace(stage, until=until), tmp_path / name).head.weight
 
-    with monkeypatch.context() as patch:
-        patch.setattr(batches, "of_steps", lambda steps, scenes: Batches.of_steps(batches, steps[:3], scenes))
-        unfinished = trained("stopped.pt")
-    whole = trained("whole.pt")
+    unfinished, whole = trained("stopped.pt", until=2), trained("whole.pt")
     assert torch.equal(trained("stopped.pt"), whole) and not torch.equal(unfinished, whole)
+
+
+def test_the_stages_follow_each_other(encoder, bank, tmp_path, monkeypatch):
+    stage = fit.Stage(range(2), scenes=2, rate=1e-3)
+    small = {"WHOLE": stage, "PRUNED": stage, "PRUNING_STEPS": range(1), "STEPS_BEFORE_MINING": 1}
+    for name, value in {**small, "KEPT_HEADS": 1, "KEPT_UNITS": 8}.items():
+        monkeypatch.setattr(fit, name, value)
+    network = fit.fit(from_whisper(encoder.state_dict()), Batches(bank, "cpu", 0), tmp_path)
+    assert network.blocks[0].expand.out_features == 8
+    assert torch.load(tmp_path / "pruned.pt")["step"] == 2
+
+
+@pytest.mark.parametrize(("presence", "mined"), [(-5.0, 0), (0.0, 1), (5.0, 0)])
+def test_only_doubtful_speech_is_mined(encoder, bank, presence, mined):
+    network = from_whisper(encoder.state_dict())
+    network.head.weight.data.zero_()
+    network.head.bias.data.fill_(presence)
+    pool = with_false_alarms(bank, network).pools.get("misheard")
+    assert [entry.start for entry in (pool.entries if pool else [])] == [bank.pools["speech"].entries[0].start] * mined
 
 
 @pytest.mark.parametrize("frames", [10, 33, 68])

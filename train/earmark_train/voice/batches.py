@@ -38,10 +38,11 @@ class _Plans(Dataset[tuple[Packed, int]]):
 
 class Batches:
     def __init__(self, bank: Bank, device: str, processes: int) -> None:
-        self.pools, self.renderer, self.processes = bank.pools, Renderer(bank, device), processes
+        self.bank, self.renderer, self.processes = bank, Renderer(bank, device), processes
 
     def of_steps(self, steps: range, scenes: int) -> Iterator[Batch]:
-        plans = DataLoader(_Plans(self.pools, scenes), batch_size=None, sampler=steps, num_workers=self.processes)
+        planned = _Plans(self.bank.pools, scenes)
+        plans = DataLoader(planned, batch_size=None, sampler=steps, num_workers=self.processes)
         for step, (packed, frames) in zip(steps, plans, strict=True):
             samples, targets = self.renderer.render(packed, step)
             features = _fitted(log_mels(samples), frames * FRAME_SAMPLES // FRONT_END.frame_hop)

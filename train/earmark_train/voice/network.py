@@ -11,6 +11,8 @@ State = dict[str, Tensor]
 # Whether there is speech, music or a burst, then the burst's type.
 PRESENCES = 3
 OUTPUTS = PRESENCES + len(BURSTS)
+# Bursts are far rarer in real sound than in the scenes.
+FALSE_BURST_WEIGHT = 2.5
 HEAD_WIDTH = 64
 # Whisper's stem is two convolutions of this width. Here they are worked out once for each token's mel frames.
 TAPS = 3
@@ -105,6 +107,9 @@ def loss_of(network: VoiceNetwork, features: Tensor, targets: Tensor) -> Tensor:
         logits = network(features)
     types = targets[..., PRESENCES - 1 :]
     present = torch.cat([targets[..., : PRESENCES - 1], types.sum(-1, keepdim=True).clamp(max=1)], -1)
-    presence_loss = functional.binary_cross_entropy_with_logits(logits[..., :PRESENCES], present) * PRESENCES
-    loss: Tensor = presence_loss - (types * logits[..., PRESENCES:].log_softmax(-1)).sum(-1).mean()
+    missed = -present * functional.logsigmoid(logits[..., :PRESENCES])
+    imagined = (present - 1) * functional.logsigmoid(-logits[..., :PRESENCES])
+    misnamed = -types * logits[..., PRESENCES:].log_softmax(-1)
+    weights = logits.new_tensor([1] * (PRESENCES - 1) + [FALSE_BURST_WEIGHT])
+    loss: Tensor = torch.cat([missed, imagined * weights, misnamed], -1).sum(-1).mean()
     return loss

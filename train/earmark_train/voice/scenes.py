@@ -52,13 +52,13 @@ class Planner:
     def any_scene(self, length: int) -> Scene:
         short = length < 2 * SECOND
         kinds = {
-            self.lone_burst: 55 if short else 21,
-            self.talk_with_bursts: 16,
-            self.meeting_with_laugh: 14,
-            self.meeting: 15,
-            self.talk: 13,
-            self.music: 15,
-            self.everyday_sound: 8,
+            self.lone_burst: 55 if short else 24,
+            self.talk_with_bursts: 13,
+            self.meeting_with_laugh: 12,
+            self.meeting: 17,
+            self.talk: 30 if "misheard" in self.pools else 17,
+            self.music: 17,
+            self.everyday_sound: 9,
         }
         return self.rng.choices(list(kinds), list(kinds.values()))[0](length)
 
@@ -79,7 +79,8 @@ class Planner:
             return self.talk_with_bursts(length, burst_share=0)
         # With the clicks and breaths before and after the words, which excerpts cut off.
         scene = self._setting(length)
-        self._anywhere(scene, self._as_recorded(self._draw("speech"), length))
+        pool = "misheard" if "misheard" in self.pools and self._chance(0.5) else "speech"
+        self._anywhere(scene, self._as_recorded(self._draw(pool), length))
         return self._with_background(scene, noise_share=0.5)
 
     def talk_with_bursts(self, length: int, burst_share: float = 0.5) -> Scene:
@@ -125,7 +126,7 @@ class Planner:
     def meeting_with_laugh(self, length: int) -> Scene:
         """Often short and quiet, and at times shared. Some are other bursts."""
         scene, uniform = self.meeting(length), self.rng.uniform
-        level = max(uniform(-11, 5), scene.noise_decibels + uniform(2, 8))
+        level = max(uniform(-9, 5), scene.noise_decibels + uniform(2, 8))
         if self._chance(0.15):
             self._anywhere(scene, self._excerpt(self._burst(SHARES_IN_TALK), 2), level, 0.3)
             return scene
@@ -149,9 +150,8 @@ class Planner:
             self._anywhere(scene, self._as_recorded(self._draw(kind), length), uniform(-3, 3), 0.5)
         else:
             self._anywhere(scene, self._stretch(self._draw(kind), length), uniform(-6, 4))
-        if kind == "music" and self._chance(0.15):
-            spoken = self._draw(self.rng.choice(["speech", "speech", "laugh", "cough"]))
-            self._anywhere(scene, self._excerpt(spoken, 3.5), uniform(3, 10))
+        if kind != "singing" and self._chance(0.3):
+            self._anywhere(scene, self._excerpt(self._draw("speech"), 3.5), uniform(-4, 8))
         if self._chance(0.3):
             self._add_noise(scene, uniform(-55, -20))
         return scene

@@ -1,5 +1,7 @@
 """Which devices are there, and opening an ONNX graph on one."""
 
+import ctypes
+import sys
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +18,7 @@ PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider", "we
 PRODUCTS = {"Attention", "Conv", "FusedConv", "FusedMatMul", "Gemm", "MatMul", "MultiHeadAttention"}
 CUDA_CURE = "run `pip uninstall -y onnxruntime onnxruntime-gpu`, then `pip install 'onnxruntime-gpu[cuda,cudnn]'`"
 CURES = {
-    "cuda": f"it needs an NVIDIA card and driver, and CUDA's libraries: {CUDA_CURE}",
+    "cuda": f"it needs a current NVIDIA driver, and CUDA's libraries: {CUDA_CURE}",
     "webgpu": "it needs a current graphics driver and, on Linux, the Vulkan loader (libvulkan1)",
 }
 
@@ -25,6 +27,8 @@ def why_absent(device: Device) -> str | None:
     """None if the device is worth trying."""
     if device == "cuda" and PROVIDERS["cuda"] not in onnxruntime.get_available_providers():
         return f"this onnxruntime has no CUDA, and onnxruntime-gpu must replace it: {CUDA_CURE}"
+    if device == "cuda" and not _has_nvidia_card():
+        return "no NVIDIA card was found: install its driver, until `nvidia-smi` lists it"
     if device == "webgpu" and not find_spec("onnxruntime_ep_webgpu"):
         return "the plugin is missing: run `pip install onnxruntime-ep-webgpu`, which is the `gpu` extra"
     if device == "webgpu" and not _webgpu_devices():
@@ -74,6 +78,16 @@ def _open_on_gpu(graph: Path | bytes, device: Device, options: Any) -> Session:
     if fallen := PRODUCTS & {node.op_type for part in on_cpu for node in part.get_nodes()}:
         raise DeviceError(f"{device} would leave {', '.join(sorted(fallen))} to the CPU: upgrade onnxruntime")
     return session
+
+
+@cache
+def _has_nvidia_card() -> bool:
+    """Asked of the driver: onnxruntime-gpu lists CUDA on any machine, and prints errors when it then fails."""
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return bool(driver.cuInit(0) == 0)
 
 
 @cache

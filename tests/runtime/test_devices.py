@@ -14,10 +14,9 @@ import onnx
 import pytest
 
 import earmark
-from earmark import placement
+from earmark import devices, placement
 from earmark.batching import Batcher
 from earmark.bundle import BUILT_IN, read_manifest
-from earmark.devices import why_absent
 from earmark.known_answer import known_answer_error
 from earmark.network import Network
 from earmark_export.writing import write_manifest
@@ -84,9 +83,16 @@ def test_a_processor_without_vnni_gives_the_same_answer():
     assert np.linalg.norm(here - there) < 0.02 * np.linalg.norm(here)
 
 
-@pytest.mark.skipif(not why_absent("cuda"), reason="CUDA is present")
+@pytest.mark.skipif("CUDAExecutionProvider" in devices.onnxruntime.get_available_providers(), reason="CUDA is present")
 def test_an_absent_device_is_an_error_that_names_the_cure():
     with pytest.raises(earmark.DeviceError, match=r"pip uninstall.*onnxruntime-gpu"):
+        earmark.load(device="cuda")
+
+
+@pytest.mark.skipif(devices._has_nvidia_card(), reason="there is an NVIDIA card")
+def test_onnxruntime_gpu_with_no_card_asks_for_the_driver(monkeypatch):
+    monkeypatch.setattr(devices.onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    with pytest.raises(earmark.DeviceError, match=r"no NVIDIA card.*driver"):
         earmark.load(device="cuda")
 
 

@@ -1,9 +1,11 @@
 """Other ways to write the fused attention operator, for the devices that need them."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import onnx
+from numpy.typing import DTypeLike
 
 from earmark_quantize.graph import KEEP_FLOAT, Graph, Value
 from earmark_quantize.products import attributes
@@ -15,12 +17,12 @@ QUERY_BLOCKS = 3
 
 def with_integer_scores(model: onnx.ModelProto) -> onnx.ModelProto:
     """For CPUs, one window a call: queries meet keys in 8 bits. Rounding the rest too gains little there."""
-    return _replace_attention(model, _score_in_integers, _may_be_rounded)
+    return _replace_attention(model, partial(_attend_in_integers, values_too=False), _may_be_rounded)
 
 
 def with_integer_attention(model: onnx.ModelProto) -> onnx.ModelProto:
-    """For WebAssembly, where it gains a third of attention's time: both products run in 8 bits."""
-    return _replace_attention(model, _attend_in_integers, _may_be_rounded)
+    """For WebAssembly, one window a call: both products run in 8 bits."""
+    return _replace_attention(model, partial(_attend_in_integers, values_too=True), _may_be_rounded)
 
 
 def with_plain_attention(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -56,47 +58,48 @@ def _attend_plainly(query: Value, key: Value, value: Value, bias: Value | None =
     return graph.Softmax(scores + bias if bias else scores, axis=-1) @ value.transpose(0, 2, 1, 3)
 
 
-def _score_in_integers(query: Value, key: Value, value: Value) -> Value:
-    """Head by head. Each key has its own step, and is kept so small that no pair of products can saturate."""
-    graph = query.graph
-    peaks = graph.Max(graph.ReduceMax(graph.Abs(key), [3], keepdims=0), SMALLEST_STEP)
-    keys = graph.QuantizeLinear(key * graph.Unsqueeze(graph.Reciprocal(peaks), [3]), 2 / LARGEST_PAIR, np.int8(0))
-    steps = peaks * graph.Div(2 / LARGEST_PAIR, _score_divisor(query))
+def _attend_in_integers(query: Value, key: Value, value: Value, values_too: bool) -> Value:
+    """Head by head. Each key has its own step."""
+    graph, head = query.graph, Graph(f"head_{query.name}_")
+    scanned: list[Value] = []
 
-    head = Graph(f"head_{query.name}_")
-    own_queries, own_keys = head.input("head_queries", [None, None]), head.input("head_keys", [None, None], np.int8)
-    own_steps, own_values = head.input("head_steps", [None]), head.input("head_values", [None, None])
-    blocks = head.node("Split", own_queries, outputs=QUERY_BLOCKS, num_outputs=QUERY_BLOCKS)
-    heard = [head.Softmax(head.DynamicQuantizeMatMul(block, own_keys, own_steps)) @ own_values for block in blocks]
+    def each_head(whole: Value, *axes: int, dtype: DTypeLike = np.float32) -> Value:
+        """Without the batch axis, and with `axes` in this order. The first is that of the heads."""
+        scanned.append(graph.Squeeze(whole, [0]).transpose(*axes))
+        return head.input(f"head_input_{len(scanned)}", [None] * (len(axes) - 1), dtype)
+
+    keys, key_steps = _rounded(key, 3)
+    own_keys = each_head(keys, 1, 2, 0, dtype=np.int8), each_head(key_steps / _score_divisor(query), 1, 0)
+    blocks = head.node("Split", each_head(query, 1, 0, 2), outputs=QUERY_BLOCKS, num_outputs=QUERY_BLOCKS)
+    scores = (head.DynamicQuantizeMatMul(block, *own_keys) for block in blocks)
+    if values_too:
+        # The weight that rounds to nothing then goes to the mean value.
+        mean = graph.ReduceMean(value, [1])
+        values, value_steps = _rounded(value - mean, 1)
+        own_values = each_head(values, 1, 0, 2, dtype=np.int8), each_head(value_steps, 0, 1)
+        own_mean = each_head(mean, 1, 0, 2)
+        heard = [_weigh_in_integers(each, *own_values) + own_mean for each in scores]
+    else:
+        unrounded = each_head(value, 1, 0, 2)
+        heard = [head.Softmax(each) @ unrounded for each in scores]
     head.output("head_output", head.Concat(*heard, axis=0), [None, None])
-
-    by_head = (
-        graph.Squeeze(query, [0]).transpose(1, 0, 2),
-        graph.Squeeze(keys, [0]).transpose(1, 2, 0),
-        graph.Squeeze(steps, [0]).transpose(1, 0),
-        graph.Squeeze(value, [0]).transpose(1, 0, 2),
-    )
-    return graph.Unsqueeze(graph.Scan(*by_head, body=head.proto, num_scan_inputs=len(by_head)), [0])
+    return graph.Unsqueeze(graph.Scan(*scanned, body=head.proto, num_scan_inputs=len(scanned)), [0])
 
 
-def _attend_in_integers(query: Value, key: Value, value: Value) -> Value:
-    """Both sides of each product are unsigned, so no sum saturates."""
-    graph = query.graph
+def _rounded(values: Value, axis: int) -> tuple[Value, Value]:
+    """Integers so small that no pair of products can saturate, and their steps, which lack `axis`."""
+    graph, step = values.graph, 2 / LARGEST_PAIR
+    peaks = graph.Max(graph.ReduceMax(graph.Abs(values), [axis], keepdims=0), SMALLEST_STEP)
+    integers = graph.QuantizeLinear(values * graph.Unsqueeze(graph.Reciprocal(peaks), [axis]), step, np.int8(0))
+    return integers, peaks * step
 
-    def rounded(values: Value) -> list[Value]:
-        return graph.node("DynamicQuantizeLinear", values, outputs=3)
 
-    # Softmax ignores what all keys share, and they round better without it.
-    key = key - graph.ReduceMean(key, [1])
-    (q, q_step, q_zero), (k, k_step, k_zero) = rounded(query.transpose(0, 2, 1, 3)), rounded(key.transpose(0, 2, 3, 1))
-    q_step = q_step / _score_divisor(query)
-    scores = graph.MatMulIntegerToFloat(q, k, q_step, k_step, q_zero, k_zero)
-    # Each row's largest weight is 255. A column of ones among the values gives the row's sum.
-    weights = graph.QuantizeLinear(graph.Exp(scores - graph.ReduceMax(scores, [-1])), 1 / 255, np.uint8(0))
-    v, v_step, v_zero = rounded(value.transpose(0, 2, 1, 3))
-    with_ones = graph.Concat(v, graph.Expand(np.uint8(255), graph.Shape(v.slice(3, 0, 1))), axis=3)
-    sums = graph.MatMulIntegerToFloat(weights, with_ones, 1.0, 1.0, np.uint8(0), np.uint8(0))
-    return (sums.slice(3, 0, -1) / sums.slice(3, -1) * 255.0 - v_zero.cast(np.float32)) * v_step
+def _weigh_in_integers(scores: Value, values: Value, steps: Value) -> Value:
+    """Each row's largest weight is 255."""
+    graph = scores.graph
+    weights = graph.Exp(scores - graph.ReduceMax(scores, [-1]))
+    sums = graph.MatMulIntegerToFloat(graph.QuantizeLinear(weights, 1 / 255, np.uint8(0)), values, 1 / 255, steps)
+    return sums / graph.ReduceSum(weights, [-1])
 
 
 def _score_divisor(query: Value) -> Value:

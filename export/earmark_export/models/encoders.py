@@ -25,7 +25,8 @@ BUILT_TYPES = (AST, "whisper", "wavlm", "wav2vec2")
 WAVEFORM_WINDOW = Windowing(10 * SAMPLE_RATE, 10 * SAMPLE_RATE)
 BURST_SAMPLES = 3 * SAMPLE_RATE
 WHISPER_STAND_INS = (208, 304, 448, 672)
-AST_STAND_INS = (60, 120, 240, 400)
+# AST's error follows the luck of the grouping more than the count, and is worst between 150 and 300.
+AST_STAND_INS = (100, 110, 120, 130, 140, 400)
 
 
 def bare_manifest(job: Job, front_end: FrontEnd, windowing: Windowing) -> Manifest:

@@ -56,7 +56,7 @@ def trace_mel_encoder(
 
 def optimum_blueprint(job: Job, model: Any, extractor: Any, head: str) -> Blueprint:
     """Its embedding is its logits, as nothing is known of its insides."""
-    from optimum.exporters.onnx import onnx_export_from_model
+    from earmark_export.optimum_onnx import onnx_export_from_model
 
     if not isinstance(getattr(extractor, "do_normalize", None), bool) or extractor.feature_size != 1:
         raise ExportError(f"{job.name}'s {type(extractor).__name__} makes features that earmark cannot")

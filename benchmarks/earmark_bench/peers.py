@@ -15,11 +15,15 @@ import onnx
 import torch
 
 from earmark.bundle import cache_folder
+from earmark.devices import open_session
 from earmark.features import Floats, LogMel, pad_frames
+from earmark.network import run_graph
 from earmark.onnx_runtime import onnxruntime
+from earmark.windows import pad_window
 from earmark_bench.rows import PYTORCH, STOCK_FLOAT, STOCK_INT8
 from earmark_export.blueprint import Blueprint
 from earmark_export.errors import ExportError
+from earmark_export.front_end_graph import front_end_graph
 from earmark_export.models.encoders import AST
 from earmark_export.prosody import NAMES
 from earmark_export.prosody.reference import librosa_prosody
@@ -42,6 +46,8 @@ class Peers:
         self.encoder: Any = blueprint.original
         self.head = blueprint.original_head
         self.model_type = getattr(getattr(self.encoder, "config", None), "model_type", None)
+        mel = self.graphs.manifest.front_end
+        self._log_mel = open_session(front_end_graph(mel).SerializeToString()) if isinstance(mel, LogMel) else None
         key = hashlib.sha256((repr(self.graphs.manifest.sources) + HEAD * bool(self.head)).encode()).hexdigest()[:16]
         self.folder = cache_folder() / "peers" / key
         if not self.folder.is_dir():
@@ -50,7 +56,9 @@ class Peers:
 
     def input(self, window: Floats) -> Floats:
         """With a batch axis, padded and laid out as the stock model takes it."""
-        features, front_end = self.graphs.features(window), self.graphs.manifest.front_end
+        front_end, features = self.graphs.manifest.front_end, pad_window(window, self.graphs.manifest.windowing)
+        if self._log_mel:
+            features = run_graph(self._log_mel, {"samples": features})["features"]
         if isinstance(front_end, LogMel) and front_end.full_frames:
             features = pad_frames(features, front_end.full_frames)
             features = features if self.model_type == AST else features.T
@@ -87,7 +95,7 @@ class Peers:
         return run
 
     def _export(self, folder: Path) -> None:
-        from optimum.exporters.onnx import export, model_configs
+        from earmark_export.optimum_onnx import export, model_configs
 
         path, example = folder / FILES[STOCK_FLOAT], self.input(np.zeros(SAMPLE_RATE, np.float32))
         if self.model_type is None:

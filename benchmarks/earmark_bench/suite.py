@@ -100,7 +100,7 @@ class ModelBench:
                 (e.fidelity for e in self._encoders_used(model, clips)), key=lambda f: f.get("centred_cosine", 1)
             )
         graphs = self.peers[0].graphs
-        judged = work.clips(self.plan.material, self.plan.judged_clips)
+        judged = work.clips(self.plan.material, max(self.plan.judged_clips, 2))
         if work.name not in self._references:
             self._references[work.name] = graphs.run(judged)
         key = (work.name, model.network.device, model.options.exact)

@@ -1,7 +1,7 @@
 """What each model is timed on: real clips of mixed length that no export is fitted to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -64,7 +64,7 @@ class Work:
 
     def clips(self, material: Material, count: int) -> list[Floats]:
         rng = np.random.default_rng(7)
-        return [self.make_clip(material, rng) for _ in range(max(round(count * self.share), 2))]
+        return [self.make_clip(material, rng) for _ in range(max(round(count * self.share), 1))]
 
 
 def works_for(model: Model) -> list[Work]:
@@ -74,9 +74,10 @@ def works_for(model: Model) -> list[Work]:
     framewise = any(head.frame for head in model.heads)
     verb: Verb = "label" if framewise else "classify" if model.heads else "embed"
     full = Work(f"a full {window:g} s window", verb, lambda m, rng: m.talk(rng, window))
-    minute = Work("a minute of speech, ten bursts", "label", lambda m, rng: m.talk(rng, 60), share=0.2)
+    minute = Work("a minute of speech, ten bursts", "label", lambda m, rng: m.talk(rng, 60), share=0.25)
     if manifest.namer:
-        return [minute]
+        # Its peers run a full window for every span.
+        return [replace(minute, share=0.125)]
     if framewise:
         short = Work("clips of 3 to 10 s", verb, lambda m, rng: m.talk(rng, rng.uniform(3, 10)))
         return [short, full if window > 10 else minute]

@@ -85,8 +85,8 @@ def test_the_thread_count_does_not_change_the_result(voice, sample):
     assert earmark.load(threads=1).label(sample) == voice.label(sample)
 
 
-def test_the_cpu_graph_is_within_its_size():
-    assert sum((BUILT_IN / "voice" / name).stat().st_size for name in ("cpu.onnx", "weights.bin")) <= 10_000_000
+def test_the_whole_bundle_is_within_its_size():
+    assert sum(path.stat().st_size for path in (BUILT_IN / "voice").iterdir()) <= 5_000_000
 
 
 def test_labelling_imports_nothing_heavy_and_leaves_no_telemetry(sample, tmp_path):

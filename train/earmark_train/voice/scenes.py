@@ -172,7 +172,7 @@ class Planner:
             self._anywhere(scene, self._stretch(self._draw("music"), scene.length), self.rng.uniform(-28, -12))
         if self._chance(0.15):
             self._anywhere(scene, self._stretch(self._draw("other"), scene.length), self.rng.uniform(-32, -12))
-        if self._chance(noise_share):
+        if self._chance(noise_share) or not scene.parts:
             self._add_noise(scene, self.rng.uniform(-60, -12))
         return scene
 

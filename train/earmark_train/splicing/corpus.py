@@ -10,7 +10,7 @@ import soundfile
 
 from earmark.parallel import map_ahead
 from earmark.writers.spreadsheet import as_text
-from earmark_export.staging import staged
+from earmark_export.staging import contents, staged
 from earmark_train.each import Advance, no_progress
 from earmark_train.errors import DataError
 from earmark_train.evaluation.results import Cell
@@ -30,7 +30,7 @@ COLUMNS = (
 
 
 def require_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if folder.exists() and (not folder.is_dir() or contents(folder)):
         raise DataError(f"{folder} is not a new or empty folder")
 
 

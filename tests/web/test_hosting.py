@@ -14,7 +14,7 @@ from earmark_web.scripts import WEB
 from earmark_web.writing import write_site
 from tests.web.helpers import assert_same_events, saved_events, wait_for_result
 
-LARGEST_FIRST_VISIT_BYTES = 26_000_000
+LARGEST_FIRST_VISIT_BYTES = 22_000_000
 VITE_PAGE = """<!doctype html><script type="module" src="/main.ts"></script>"""
 VITE_SCRIPT = """
 import { load, type SoundEvent } from "earmark";

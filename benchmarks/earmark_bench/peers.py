@@ -28,7 +28,7 @@ from earmark_export.models.encoders import AST
 from earmark_export.prosody import NAMES
 from earmark_export.prosody.reference import librosa_prosody
 from earmark_export.staging import staged
-from earmark_quantize.graph import OPSET
+from earmark_quantize.graph import OPSET, Graph
 
 FILES = {STOCK_FLOAT: "model.onnx", STOCK_INT8: "model_quantized.onnx"}
 WASM_FILE = "model_quantized_attention.onnx"
@@ -47,8 +47,8 @@ class Peers:
         self.model_type = getattr(getattr(self.encoder, "config", None), "model_type", None)
         mel = self.graphs.manifest.front_end
         self._log_mel = open_session(front_end_graph(mel).SerializeToString()) if isinstance(mel, LogMel) else None
-        key = hashlib.sha256((repr(self.graphs.manifest.sources) + HEAD * bool(self.head)).encode()).hexdigest()[:16]
-        self.folder = cache_folder() / "peers" / key
+        made_from = repr((self.graphs.manifest.sources, bool(self.head), sums_saturate()))
+        self.folder = cache_folder() / "peers" / hashlib.sha256(made_from.encode()).hexdigest()[:16]
         if not self.folder.is_dir():
             with staged(self.folder) as folder, warnings.catch_warnings(action="ignore"), torch.no_grad():
                 self._export(folder)
@@ -104,12 +104,12 @@ class Peers:
             names = {AST: "AST", "whisper": "Whisper", "wavlm": "WavLM", "wav2vec2": "Wav2Vec2"}
             config = getattr(model_configs, f"{names[self.model_type]}OnnxConfig")(self.encoder.config)
             export(self.encoder, config.with_behavior("encoder") if self.model_type == "whisper" else config, path)
-        _quantize(path, folder / FILES[STOCK_INT8])
-        _quantize(path, folder / WASM_FILE, attention=True)
+        quantize_as_stock(path, folder / FILES[STOCK_INT8])
+        quantize_as_stock(path, folder / WASM_FILE, for_wasm=True)
         if self.head:
             head_path = folder / f"{HEAD}{FILES[STOCK_FLOAT]}"
             _trace(_AsModule(self.head), _in_pytorch(self.encoder)(example), head_path)
-            _quantize(head_path, folder / f"{HEAD}{FILES[STOCK_INT8]}")
+            quantize_as_stock(head_path, folder / f"{HEAD}{FILES[STOCK_INT8]}")
 
 
 class _AsModule(torch.nn.Module):
@@ -122,12 +122,27 @@ def _trace(module: torch.nn.Module, example: Floats, path: Path) -> None:
     torch.onnx.export(module, (torch.from_numpy(example.copy()),), path, opset_version=OPSET, dynamo=False)
 
 
-def _quantize(source: Path, target: Path, attention: bool = False) -> None:
+def sums_saturate() -> bool:
+    """Whether this processor adds pairs of 8-bit products in 16 bits, as x86 does without VNNI."""
+    graph, inputs, weights = Graph(), np.full((16, 16), 255, np.uint8), np.full((16, 16), 127, np.int8)
+    graph.output("sums", graph.MatMulInteger(graph.input("bytes", None, np.uint8), weights), None, np.int32)
+    (sums,) = open_session(graph.model().SerializeToString()).run(None, {"bytes": inputs})
+    return not np.array_equal(sums, inputs.astype(np.int32) @ weights)
+
+
+def quantize_as_stock(source: Path, target: Path, for_wasm: bool = False) -> None:
     """The best settings found: only MatMul, per channel. Rounding attention too is quicker on WebAssembly alone."""
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
-    options = {"MatMulConstBOnly": not attention}
-    quantize_dynamic(source, target, ["MatMul"], per_channel=True, weight_type=QuantType.QInt8, extra_options=options)
+    quantize_dynamic(
+        source,
+        target,
+        ["MatMul"],
+        per_channel=True,
+        reduce_range=not for_wasm and sums_saturate(),
+        weight_type=QuantType.QInt8,
+        extra_options={"MatMulConstBOnly": not for_wasm},
+    )
 
 
 def _in_pytorch(module: Callable[[Any], Any]) -> Step:

@@ -1,15 +1,18 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 from typer.testing import CliRunner
 
 from earmark.audio import read_samples
-from earmark_bench.peers import Peers
+from earmark.devices import open_session
+from earmark_bench.peers import Peers, quantize_as_stock
 from earmark_bench.timing import Runner, time_in_turn
 from earmark_cli.main import app
 from earmark_export.exporting import plan_export
 from earmark_export.job import Settings
+from earmark_quantize.graph import Graph
 
 
 def bench(*arguments):
@@ -58,3 +61,11 @@ def test_peers_compute_what_the_model_does(stand_ins, sample):
 
 def test_an_unknown_device_is_a_wrong_call():
     assert bench("--device", "tpu").exit_code == 2
+
+
+def test_stock_int8_gets_weights_whose_sums_fit_this_processor(tmp_path):
+    graph, values = Graph(), np.ones((1, 64), np.float32)
+    graph.output("sums", graph.input("values", [1, 64]) @ np.ones((64, 64)), [1, 64])
+    onnx.save(graph.model(), tmp_path / "float.onnx")
+    quantize_as_stock(tmp_path / "float.onnx", tmp_path / "int8.onnx")
+    np.testing.assert_allclose(open_session(tmp_path / "int8.onnx").run(None, {"values": values})[0], 64, rtol=0.01)

@@ -1,11 +1,12 @@
 """All that a bundle is made from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import onnx
 
+from earmark.features import Floats
 from earmark_export.towers.padded import PaddedTower
 from earmark_quantize.judge import Graphs
 
@@ -31,3 +32,5 @@ class Blueprint:
     # The upstream PyTorch encoder, which benchmarks compare with, and the head on its tokens, if it has one.
     original: object = None
     original_head: Callable[[Any], Any] | None = None
+    # From clips' features to float graphs whose stem has fewer channels, each after their count, narrowest first.
+    narrowed: Callable[[Sequence[Floats]], Iterator[tuple[int, onnx.ModelProto]]] | None = None

@@ -25,7 +25,12 @@ def make_bundle(
     chosen = general
     if not exact:
         shortcuts = list(selection.shortcut_encoders())
-        chosen = [*shortcuts, *selection.long_encoders(general, shortcuts), *general]
+        chosen = [
+            *shortcuts,
+            *selection.long_encoders(general, shortcuts),
+            *selection.narrow_encoders(general),
+            *general,
+        ]
     write_known_answer(folder / "known_answer.json", selection.judge, general)
     write_encoders(folder, {encoder.file: graph for encoder, graph in chosen})
     encoders = tuple(encoder for encoder, _ in chosen)

@@ -29,6 +29,7 @@ SHORTCUT_BARS = {"centred_cosine": 0.98, "score_error": 0.1}
 LONG_WINDOW_FRAMES = 1000
 KEPT_KEY_SHARES = (0.7, 0.8, 0.9)
 POOLING_CLIPS = 6
+NARROWING_CLIPS = 72
 # Long windows of one kind of sound differ still less: there, the error counts up to four times as much.
 LONG_BARS = SHORTCUT_BARS | {"centred_cosine": 0.995}
 
@@ -68,8 +69,8 @@ class Selection:
         log.info("calibrating")
         self.unfolded = blueprint.stem_as_products() if blueprint.stem_as_products else None
         count = PADDED_CALIBRATION_CLIPS if padded_frames else CALIBRATION_CLIPS
-        calibration = draw_clips(sounds.fitting, count, self.window, self._shortest(self.window))
-        self.plan = make_plan(self.unfolded or self.graphs.encoder, map(self.graphs.features, calibration))
+        self.calibration = self._fitting_features(count, self.window, self._shortest(self.window))
+        self.plan = make_plan(self.unfolded or self.graphs.encoder, self.calibration)
         self.has_idle_units = any(product.kept for product in self.plan.values())
         self._builds: dict[str, Build] = {}
         self.judge = Judge(self.graphs)
@@ -102,8 +103,8 @@ class Selection:
             return
         log.info("looking for attention heads that need fewer keys")
         shortest = max([self.window // 8, *(encoder.longest or 0 for encoder, _ in shortcuts)])
-        fitting = draw_clips(self.sounds.fitting, POOLING_CLIPS + 1, self.window, shortest, seed=3)[:-1]
-        errors = pooling_errors(self.unfolded or self.graphs.encoder, map(self.graphs.features, fitting))
+        fitting = self._fitting_features(POOLING_CLIPS + 1, self.window, shortest, seed=3)[:-1]
+        errors = pooling_errors(self.unfolded or self.graphs.encoder, fitting)
         judge = self.judge.for_clips_of(shortest, self.window, LONG_BARS)
         missing = max(self.checking_clips * 2 // 3 - len(judge.clips), 2)
         judge.add(draw_clips(self.sounds.checking, missing + 1, self.window, shortest, seed=3)[:-1])
@@ -117,6 +118,24 @@ class Selection:
             # WebAssembly's build rounds more than the CPU's, so it cannot spare more keys.
             least_keys = self._builds[verdict.recipe].keys
 
+    def narrow_encoders(self, general: list[Chosen]) -> Iterator[Chosen]:
+        """The CPU's general encoder, with fewer channels in its stem."""
+        encoder = next(encoder for encoder, _ in general if "cpu" in encoder.devices)
+        build = self._builds[encoder.recipe]
+        if not (self.blueprint.narrowed and build.stem):
+            return
+        log.info("looking for channels that the stem can spare")
+        narrowed = self.blueprint.narrowed(self._fitting_features(NARROWING_CLIPS, self.window, seed=4))
+
+        def make(graph: onnx.ModelProto) -> onnx.ModelProto:
+            own = make_plan(graph, self.calibration, self.plan)
+            plan = self.plan | {name: product.always_per_token() for name, product in own.items()}
+            return quantize(graph, plan, build.recipe)
+
+        candidates = ((f"{build.name}+narrow{count}", partial(make, graph)) for count, graph in narrowed)
+        if verdict := self.judge.for_clips_of(0, self.window, SHORTCUT_BARS).first_faithful(candidates):
+            yield _chosen("narrow.onnx", encoder.devices, verdict, approximate=True)
+
     def _quicker_builds(self, build: Build) -> Iterator[Build]:
         build = replace(build, thin=self.has_idle_units and not build.recipe.float_share)
         yield from (replace(build, keys=share) for share in KEPT_KEY_SHARES)
@@ -124,6 +143,10 @@ class Selection:
             yield build
             # Leaving out the idle units saves far more than the lean recipe does.
             yield from [replace(build, recipe=INT8)] if build.recipe == LEAN else []
+
+    def _fitting_features(self, count: int, longest: int, shortest: int = 0, seed: int = 0) -> list[Floats]:
+        """The last is of silence."""
+        return [self.graphs.features(clip) for clip in draw_clips(self.sounds.fitting, count, longest, shortest, seed)]
 
     def _clips(self, count: int, longest: int, seed: int = 0) -> list[Floats]:
         return draw_clips(self.sounds.checking, count, longest, self._shortest(longest), seed)

@@ -69,7 +69,8 @@ def _by_type(job: Job, encoder: Any, extractor: Any, layer_weights: Floats | Non
         short = shortcuts(ast, ast.windowing.length, BURST_SAMPLES, AST_STAND_INS)
         return Blueprint(Graphs(bare_manifest(job, front_end, ast.windowing), ast.graph()), shortcuts=short)
     wavlm = WavLM(tensors, config, extractor.do_normalize, layer_weights)
-    return Blueprint(Graphs(bare_manifest(job, Waveform(), WAVEFORM_WINDOW), wavlm.graph()), partial(wavlm.graph, True))
+    graphs = Graphs(bare_manifest(job, Waveform(), WAVEFORM_WINDOW), wavlm.graph())
+    return Blueprint(graphs, partial(wavlm.graph, True), narrowed=wavlm.narrowed)
 
 
 def upstream_forward(

@@ -19,7 +19,7 @@ from earmark_export.errors import ExportError
 from earmark_export.heads import heads_graph
 from earmark_export.job import Job
 from earmark_export.models import encoders
-from earmark_export.towers.wavlm import standardise_samples
+from earmark_export.towers.waveform_stem import standardise_samples
 from earmark_export.transformer import repeat_last_frame
 from earmark_quantize.graph import OPSET, Graph, Value
 from earmark_quantize.judge import Graphs

@@ -1,5 +1,6 @@
 """WavLM and wav2vec2, which is WavLM without the position bias, from transformers' names."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +9,10 @@ import numpy as np
 import onnx
 
 from earmark.features import Floats
-from earmark_export.layers import Convolution, Tensors, unfold
+from earmark_export.layers import Convolution, Tensors
+from earmark_export.long_convolution import convolve_by_spectra
+from earmark_export.narrowing import narrowings
+from earmark_export.towers.waveform_stem import Narrowing, WaveformStem
 from earmark_export.transformer import Block, BlockNames, mean_token, weighted_mean
 from earmark_quantize.graph import Graph, Value
 
@@ -16,30 +20,21 @@ NAMES = BlockNames(
     "attention.q_proj", "attention.k_proj", "attention.v_proj", "attention.out_proj", "layer_norm",
     "feed_forward.intermediate_dense", "feed_forward.output_dense", "final_layer_norm",
 )  # fmt: skip
-STEM_EPSILON = 1e-5
-# The stem's layers that may run in 8 bits. Samples do not bear it, and the last two layers are cheap.
-PLAIN_PRODUCT_LAYER, MIXED_LAYERS = 1, (2, 3, 4)
-
-
-def standardise_samples(samples: Value) -> Value:
-    """What transformers' feature extractor does with `do_normalize`."""
-    graph = samples.graph
-    centred = samples - graph.ReduceMean(samples, [1])
-    return centred / graph.Sqrt(graph.ReduceMean(centred * centred, [1]) + 1e-7)
 
 
 class WavLM:
     def __init__(self, tensors: Tensors, config: Any, standardise: bool, layer_weights: Floats | None = None) -> None:
         """With `layer_weights`, the embedding is a weighted mean over the layers too."""
-        self.tensors, self.config, self.standardise, self.layer_weights = tensors, config, standardise, layer_weights
+        self.tensors, self.config, self.layer_weights = tensors, config, layer_weights
+        self.stem = WaveformStem(tensors, config, standardise)
 
-    def graph(self, as_products: bool = False) -> onnx.ModelProto:
+    def graph(self, as_products: bool = False, narrowing: Narrowing | None = None) -> onnx.ModelProto:
         graph, config = Graph(), self.config
-        samples = graph.input("features", ["batch", "samples"])
-        heard = self._stem(standardise_samples(samples) if self.standardise else samples, as_products)
+        heard = self.stem(graph.input("features", ["batch", "samples"]), as_products, narrowing)
         projection = self.tensors.under("feature_projection")
         tokens = projection.linear("projection")(projection.norm("layer_norm", config.layer_norm_eps)(heard))
-        tokens = tokens + graph.Gelu(self._position_convolution()(tokens))
+        positions = self._position_convolution()
+        tokens = tokens + graph.Gelu(convolve_by_spectra(positions, tokens) if as_products else positions(tokens))
 
         pre_norm, norm = config.do_stable_layer_norm, self.tensors.norm("encoder.layer_norm", config.layer_norm_eps)
         layers = self.tensors.numbered("encoder.layers")
@@ -54,23 +49,9 @@ class WavLM:
         graph.output("embedding", mean, ["batch", config.hidden_size])
         return graph.model()
 
-    def _stem(self, samples: Value, as_products: bool) -> Value:
-        graph = samples.graph
-        values = graph.Unsqueeze(samples, [2])
-        layers = self.tensors.numbered("feature_extractor.conv_layers")
-        for index, (layer, stride) in enumerate(zip(layers, self.config.conv_stride, strict=True)):
-            convolution = layer.convolution("conv", stride)
-            if index == 0 and self.config.feat_extract_norm == "group":
-                values = (_normalised_product if as_products else _normalised_convolution)(values, convolution, layer)
-            else:
-                if as_products and index in MIXED_LAYERS:
-                    values = convolution.as_mixed_product(values)
-                else:
-                    values = convolution(values, as_products and index == PLAIN_PRODUCT_LAYER)
-                if self.config.feat_extract_norm == "layer":
-                    values = layer.norm("layer_norm", STEM_EPSILON)(values)
-            values = graph.Gelu(values)
-        return values
+    def narrowed(self, features: Sequence[Floats]) -> Iterator[tuple[int, onnx.ModelProto]]:
+        if self.stem.normalised_over_time:
+            yield from ((len(each.channels), self.graph(True, each)) for each in narrowings(self.stem, features))
 
     def _position_convolution(self) -> Convolution:
         layer = self.tensors.under("encoder.pos_conv_embed.conv")
@@ -100,27 +81,3 @@ class WavLM:
         gates = graph.Sigmoid(tokens.reshape(0, 0, heads, -1) @ weight + bias).transpose(0, 2, 1, 3)
         gate = gates.slice(3, 0, 1) * (gates.slice(3, 1) * layer["attention.gru_rel_pos_const"] - 1.0) + 2.0
         return gate * by_distance
-
-
-def _normalised_convolution(samples: Value, convolution: Convolution, layer: Tensors) -> Value:
-    """The first convolution, with each channel normalised over time."""
-    norm = layer.norm("layer_norm")
-    channels_first = convolution(samples).transpose(0, 2, 1)
-    return samples.graph.InstanceNormalization(channels_first, norm.gain, norm.bias, epsilon=STEM_EPSILON).transpose(
-        0, 2, 1
-    )
-
-
-def _normalised_product(samples: Value, convolution: Convolution, layer: Tensors) -> Value:
-    """The same in one pass over the output, the model's largest tensor: its variance follows from the input's."""
-    graph, norm, kernels = samples.graph, layer.norm("layer_norm"), convolution.weight[:, 0].T
-    frames = unfold(samples, len(kernels), convolution.stride, 1)
-    centred = frames - graph.ReduceMean(frames, [1])
-    # A high-pass kernel's variance is a small difference of large sums, which float32 would lose.
-    precise, precise_kernels = centred.cast(np.float64), graph.constant(kernels).cast(np.float64)
-    sums = graph.ReduceSum((precise.transpose(0, 2, 1) @ precise @ precise_kernels) * precise_kernels, [1])
-    variance = sums.cast(np.float32) / frames.size(1).cast(np.float32)
-    scaled = graph.Reciprocal(graph.Sqrt(variance + STEM_EPSILON)) * (kernels * norm.gain)
-    # A column of ones carries the bias.
-    bias = graph.Expand(norm.bias, graph.Shape(variance))
-    return graph.Pad(centred, [0, 0, 0, 0, 0, 1], 1.0) @ graph.Concat(scaled, bias, axis=1)

@@ -19,6 +19,8 @@ class Shortcut:
     longest: int
     # How many tokens stand for the padding, fewest first.
     stand_ins: tuple[int, ...]
+    # Whether, if the fewest fall short, a correction fitted to far more clips is worth a longer export.
+    worth_more_clips: bool = False
 
 
 @dataclass(frozen=True)

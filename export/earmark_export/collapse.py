@@ -44,19 +44,18 @@ class Collapser:
     """Learns from the full float model, on short clips, what it needs to build collapsed graphs."""
 
     def __init__(self, tower: PaddedTower, features: Sequence[Floats]) -> None:
-        self.tower, self.features = tower, features
+        self.tower, self.features = tower, list(features[:TRACED_CLIPS])
         self.pooled: list[Floats] = []
         totals = np.zeros((len(tower.blocks), *tower.positions.shape), np.float32)
         counts = np.zeros((len(tower.positions), 1), np.float32)
         endings = []
-        for outputs in run_all(self._full_graph(traced=True), _inputs(features[:TRACED_CLIPS])):
+        for outputs in run_all(self._full_graph(traced=True), _inputs(self.features)):
             real = len(outputs["real"])
             totals[:, real:] += outputs["states"][:, real:]
             counts[real:] += 1
             self.pooled.append(outputs["pooled"])
             endings.append((real, outputs["ending"]))
-        rest = run_all(self._full_graph(traced=False), _inputs(features[TRACED_CLIPS:]))
-        self.pooled += [outputs["pooled"] for outputs in rest]
+        self.add(features[TRACED_CLIPS:])
         # The mean state of each position after each block, when it is padding.
         self.paths = totals / np.maximum(counts, 1)
         # Each clip's final tokens, with the padding's mean where the clip's own are.
@@ -64,6 +63,11 @@ class Collapser:
         stacked = np.stack([ending for _, ending in endings])
         self.endings = np.where(padding, stacked, (stacked * padding).sum(axis=0) / np.maximum(counts, 1))
         self.first_padding = int(np.argmax(counts[:, 0] >= counts.max() / 4))
+
+    def add(self, features: Sequence[Floats]) -> None:
+        """More clips for the correction to learn from."""
+        self.features += features
+        self.pooled += [outputs["pooled"] for outputs in run_all(self._full_graph(traced=False), _inputs(features))]
 
     def fit(self, count: int, prepare: Callable[[onnx.ModelProto], onnx.ModelProto]) -> StandIns:
         """`prepare` quantizes a graph, so that the correction also takes out rounding's error."""

@@ -27,9 +27,10 @@ PADDED_CALIBRATION_CLIPS, CALIBRATION_CLIPS = 10, 24
 SHORTCUT_BARS = {"centred_cosine": 0.98, "score_error": 0.1}
 # Attention is a large part of the time only in windows this long.
 LONG_WINDOW_FRAMES = 1000
-KEPT_KEY_SHARES = (0.7, 0.8, 0.9)
+KEPT_KEY_SHARES = (0.6, 0.7, 0.8, 0.9)
 POOLING_CLIPS = 6
 NARROWING_CLIPS = 72
+MORE_CLIPS_SEEDS = range(12, 18)
 # Long windows of one kind of sound differ still less: there, the error counts up to four times as much.
 LONG_BARS = SHORTCUT_BARS | {"centred_cosine": 0.995}
 
@@ -137,12 +138,12 @@ class Selection:
             yield _chosen("narrow.onnx", encoder.devices, verdict, approximate=True)
 
     def _quicker_builds(self, build: Build) -> Iterator[Build]:
-        build = replace(build, thin=self.has_idle_units and not build.recipe.float_share)
+        # Finer rounding leaves room for fewer units and keys, which saves far more than the lean recipe does.
+        recipe = INT8 if build.recipe == LEAN else build.recipe
+        build = replace(build, recipe=recipe, thin=self.has_idle_units and not recipe.float_share)
         yield from (replace(build, keys=share) for share in KEPT_KEY_SHARES)
         if build.thin:
             yield build
-            # Leaving out the idle units saves far more than the lean recipe does.
-            yield from [replace(build, recipe=INT8)] if build.recipe == LEAN else []
 
     def _fitting_features(self, count: int, longest: int, shortest: int = 0, seed: int = 0) -> list[Floats]:
         """The last is of silence."""
@@ -184,15 +185,22 @@ class Selection:
     def _shortcut_candidates(self, shortcut: Shortcut) -> Iterator[Candidate]:
         # A frame head's correction learns from every token, and so needs far fewer clips.
         count = self.checking_clips // 2 if self.framewise else self.checking_clips
-        clips = draw_clips(self.sounds.fitting, count + 1, shortcut.longest, seed=1)[:-1]
-        collapser = Collapser(shortcut.tower, [self.graphs.features(clip) for clip in clips])
+
+        def draw(seed: int) -> list[Floats]:
+            return self._fitting_features(count + 1, shortcut.longest, seed=seed)[:-1]
+
+        collapser = Collapser(shortcut.tower, draw(1))
         prepare = partial(quantize, plan=self.plan, recipe=INT8, thin=True)
 
-        def build(stand_ins: int) -> onnx.ModelProto:
-            return prepare(collapsed_graph(shortcut.tower, collapser.fit(stand_ins, prepare)))
+        def candidate(stand_ins: int) -> Candidate:
+            name = f"{Build(INT8, thin=self.has_idle_units).name}+collapse{stand_ins}"
+            return name, lambda: prepare(collapsed_graph(shortcut.tower, collapser.fit(stand_ins, prepare)))
 
-        for stand_ins in shortcut.stand_ins:
-            yield f"{Build(INT8, thin=self.has_idle_units).name}+collapse{stand_ins}", partial(build, stand_ins)
+        if shortcut.worth_more_clips:
+            yield candidate(shortcut.stand_ins[0])
+            log.info("fitting the shortcut to %d more clips", count * len(MORE_CLIPS_SEEDS))
+            collapser.add([features for seed in MORE_CLIPS_SEEDS for features in draw(seed)])
+        yield from map(candidate, shortcut.stand_ins)
 
 
 def _for_gpus(verdict: Verdict) -> Chosen:

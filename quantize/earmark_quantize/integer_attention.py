@@ -10,6 +10,9 @@ from earmark_quantize.rounding import LARGEST_PAIR, SMALLEST_STEP
 QUERY_BLOCKS = 2
 # Threads would share one integer product by columns, and the softmax after it by rows. A batch is shared alike.
 LANES = 2
+# Where keys are pooled, each of these stretches of the queries still hears the keys around it one by one.
+STRETCHES = 4
+NEAR_PERCENT = 30
 
 
 class Heads:
@@ -29,18 +32,24 @@ class Heads:
 
 
 def attend_in_integers(query: Heads, key: Heads, value: Heads, pools: NDArray[np.intp], values_too: bool) -> Value:
-    """[1, tokens, channels]. `pools` has, for each head, how many neighbouring keys it takes as one."""
-    graph, pieces = query.rows.graph, QUERY_BLOCKS * LANES
+    """[1, tokens, channels]. `pools` has, for each head, how many neighbouring keys it takes as one from afar."""
+    graph, pieces = query.rows.graph, STRETCHES * LANES
     filled = (query.tokens + (pieces - 1)) / pieces * pieces
-    queries, heard = graph.Range(0, filled, 1).reshape(QUERY_BLOCKS, LANES, -1), []
+    queries, heard = graph.Range(0, filled, 1), []
     for pool in np.unique(pools).tolist():
         heads = np.flatnonzero(pools == pool)[:, None]
-        asked, firsts = query.take(heads[..., None, None], queries), graph.Range(0, key.tokens, pool)
-        members = firsts + np.arange(pool)[:, None, None] if pool > 1 else firsts
-        keys, values = key.take(heads, members), value.take(heads, members)
-        keys, values, bias = _pooled(asked, keys, values) if pool > 1 else (keys, values, None)
-        heard.append(_attend_by_blocks(asked, keys, values, bias, values_too))
-    rows = graph.Flatten(graph.Concat(*heard, axis=0) if len(heard) > 1 else heard[0], axis=-1)
+        if pool == 1:
+            asked = query.take(heads[..., None, None], queries.reshape(QUERY_BLOCKS, LANES, -1))
+            keys, values = (each.take(heads, graph.Range(0, key.tokens, 1)) for each in (key, value))
+            attended = _attend_by_blocks(asked, keys, values, None, values_too)
+        else:
+            asked = query.take(heads[..., None, None], queries.reshape(STRETCHES, LANES, -1))
+            near_and_far = _near_and_far(asked, key, value, heads, pool, filled / STRETCHES)
+            # Each stretch has its own keys, and so runs as a head of its own.
+            asked, keys, values, bias = map(_merge_first_axes, (graph.Unsqueeze(asked, [2]), *near_and_far))
+            attended = _attend_by_blocks(asked, keys, values, bias, values_too)
+        heard.append(graph.Flatten(attended, axis=-1))
+    rows = graph.Concat(*heard, axis=0) if len(heard) > 1 else heard[0]
     places = np.argsort(np.argsort(pools, kind="stable"))
     by_token = graph.Gather(rows, graph.Unsqueeze(graph.Range(0, query.tokens, 1), [1]) + filled * places)
     return graph.Unsqueeze(graph.Flatten(by_token), [0])
@@ -48,6 +57,32 @@ def attend_in_integers(query: Heads, key: Heads, value: Heads, pools: NDArray[np
 
 def score_divisor(query: Value) -> Value:
     return query.graph.Sqrt(query.graph.Shape(query, start=-1).cast(np.float32))
+
+
+def _near_and_far(
+    query: Value, key: Heads, value: Heads, heads: NDArray[np.intp], pool: int, stretch: Value
+) -> tuple[Value, Value, Value]:
+    """Keys, values and score biases, each [heads, stretches, keys, ...]: those nearby, then the other pools."""
+    graph, firsts = query.graph, query.graph.Range(0, key.tokens, pool)
+    members = firsts + np.arange(pool)[:, None, None]
+    pooled = _pooled(query, key.take(heads, members), value.take(heads, members))
+    count = graph.Squeeze(firsts.size(0))
+    nearby = count * NEAR_PERCENT / 100 + 1
+    middles = stretch * (2 * np.arange(STRETCHES)[:, None] + 1) / (2 * pool)
+    starts = graph.Clip(middles - nearby / 2, 0, count - nearby)
+    near, others = starts * pool + graph.Range(0, nearby * pool, 1), graph.Range(0, count - nearby, 1)
+    far = others + graph.GreaterOrEqual(others, starts).cast(np.int64) * nearby
+    far_keys, far_values, far_bias = (graph.Gather(each, far, axis=1) for each in pooled)
+    return (
+        graph.Concat(key.take(heads[..., None], near), far_keys, axis=2),
+        graph.Concat(value.take(heads[..., None], near), far_values, axis=2),
+        graph.Pad(far_bias, graph.Concat([0, 0], near.size(1), [0, 0, 0], axis=0)),
+    )
+
+
+def _merge_first_axes(values: Value) -> Value:
+    graph = values.graph
+    return graph.Reshape(values, graph.Concat([-1], graph.Shape(values, start=2), axis=0))
 
 
 def _pooled(query: Value, keys: Value, values: Value) -> tuple[Value, Value, Value]:

@@ -1,6 +1,6 @@
-"""Find the attention heads that lose little when neighbouring keys are taken as one.
+"""Find the attention heads that lose little when distant keys are taken several as one.
 
-Many heads spread their weight over long stretches of sound. A head's time is in proportion to its keys.
+Many heads hear detail only nearby. A head's time is in proportion to its keys.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from earmark.features import Floats
 from earmark_quantize.attention import Pooling, head_count, may_be_rounded
 from earmark_quantize.calibration import watch
+from earmark_quantize.integer_attention import LANES, NEAR_PERCENT, STRETCHES
 from earmark_quantize.products import Weights, find_products
 
-POOLS = (1, 2, 4)
+POOLS = (1, 2, 4, 12)
 QUERIES_PER_CLIP = 96
 
 # By the name of an attention's output, [heads, POOLS]: the squared error that each pool adds to a token, over its own.
@@ -48,27 +49,39 @@ def choose_pooling(errors: PoolingErrors, kept_share: float) -> Pooling:
     spare = (1 - kept_share) * sum(map(len, pools.values()))
     for _, pool, name, head in sorted(_steps(errors)):
         if spare > 0:
-            spare -= 1 / pools[name][head] - 1 / pool
+            spare -= share_of_keys(pools[name][head]) - share_of_keys(pool)
             pools[name][head] = pool
     return pools
+
+
+def share_of_keys(pool: int) -> float:
+    return NEAR_PERCENT / 100 + (1 - NEAR_PERCENT / 100) / pool
 
 
 def _steps(errors: PoolingErrors) -> Iterator[tuple[float, int, str, int]]:
     """Each step to a head's next pool, with its price. No step is cheaper than the one before it."""
     for name, layer in errors.items():
-        prices = np.maximum.accumulate(np.diff(layer) / -np.diff(1 / np.array(POOLS)), axis=1)
+        prices = np.maximum.accumulate(np.diff(layer) / -np.diff([*map(share_of_keys, POOLS)]), axis=1)
         yield from ((price, POOLS[step + 1], name, head) for (head, step), price in np.ndenumerate(prices))
 
 
 def _attend_in_pools(query: Floats, drawn: NDArray[np.intp], key: Floats, value: Floats, pool: int) -> Floats:
     """What `with_integer_attention` gives the drawn queries, but for rounding."""
-    query = query * query.shape[2] ** -0.5
-    members = np.minimum(np.arange(0, key.shape[1], pool) + np.arange(pool)[:, None], key.shape[1] - 1)
+    query, tokens = query * query.shape[2] ** -0.5, key.shape[1]
+    members = np.minimum(np.arange(0, tokens, pool) + np.arange(pool)[:, None], tokens - 1)
     log_shares = _log_softmax((key @ query.mean(axis=1)[..., None])[:, members], axis=1)
-    key, value, bias = (
+    far_keys, far_values, bias = (
         (each * np.exp(log_shares)).sum(1) for each in (key[:, members], value[:, members], -log_shares)
     )
-    attended: Floats = np.exp(_log_softmax(query[:, drawn] @ key.swapaxes(1, 2) + bias.swapaxes(1, 2), axis=2)) @ value
+    stretch, count = -(-query.shape[1] // (STRETCHES * LANES)) * LANES, members.shape[1]
+    nearby = count * NEAR_PERCENT // 100 + 1
+    starts = np.clip((drawn // stretch * 2 + 1) * stretch // (2 * pool) - nearby // 2, 0, count - nearby)[:, None]
+    is_near = (starts <= np.arange(count)) & (np.arange(count) < starts + nearby)
+    singles = members.T.ravel()
+    scores = query[:, drawn] @ np.hstack([key[:, singles], far_keys]).swapaxes(1, 2)
+    scores[..., -count:] += bias.swapaxes(1, 2)
+    scores[:, np.hstack([~is_near.repeat(pool, axis=1), is_near])] = -np.inf
+    attended: Floats = np.exp(_log_softmax(scores, axis=2)) @ np.hstack([value[:, singles], far_values])
     return attended
 
 

@@ -7,9 +7,10 @@ import earmark
 from earmark.bundle import read_manifest
 from earmark.manifest import Manifest
 from earmark_export import selection
-from earmark_export.blueprint import Blueprint
+from earmark_export.blueprint import Blueprint, Shortcut
 from earmark_export.bundling import make_bundle
 from earmark_export.checkpoints import tensors_of
+from earmark_export.collapse import Collapser
 from earmark_export.sounds import Sounds
 from earmark_export.towers.whisper import PooledWhisper, Whisper
 from earmark_quantize.judge import Graphs
@@ -34,7 +35,7 @@ def write_bundle(folder):
 
 @pytest.mark.parametrize(
     ("changes", "shortened"),
-    [({}, "+thin+keys70"), ({"KEPT_KEY_SHARES": ()}, "+thin"), ({"LONG_BARS": {"centred_cosine": 1.0}}, "")],
+    [({}, "+thin+keys60"), ({"KEPT_KEY_SHARES": ()}, "+thin"), ({"LONG_BARS": {"centred_cosine": 1.0}}, "")],
 )
 def test_long_windows_lose_the_units_and_keys_that_the_judge_can_spare(
     tmp_path, sample, monkeypatch, changes, shortened
@@ -44,7 +45,7 @@ def test_long_windows_lose_the_units_and_keys_that_the_judge_can_spare(
     write_bundle(tmp_path)
     quick, exact = (earmark.load(tmp_path, exact=flag) for flag in (False, True))
     recipes = [model.network.encoder_for(480_000).recipe for model in (quick, exact)]
-    assert recipes[0] == recipes[1] + shortened
+    assert recipes[0] == (recipes[1].replace("-lean", "") + shortened if shortened else recipes[1])
     assert quick.network.encoder_for(480_000).fidelity["centred_cosine"] >= 0.995
     distance = np.linalg.norm(quick.embed(sample) - exact.embed(sample)) / np.linalg.norm(exact.embed(sample))
     assert distance < 0.02 and (distance > 0) == bool(shortened)
@@ -54,5 +55,28 @@ def test_a_recipe_with_float_inputs_keeps_its_units(tmp_path, monkeypatch):
     monkeypatch.setattr(selection.Selection, "_cpu_builds", lambda _: [selection.Build(MIXED)])
     write_bundle(tmp_path)
     assert [encoder.recipe for encoder in read_manifest(tmp_path).encoders if encoder.approximate] == [
-        "int8-mixed+attention+keys70"
+        "int8-mixed+attention+keys60"
     ]
+
+
+@pytest.mark.parametrize(
+    ("worth_more_clips", "tries"), [(False, [(8, 4), (16, 4)]), (True, [(8, 4), (8, 28), (16, 28)])]
+)
+def test_a_shortcut_that_falls_short_learns_from_more_clips_before_it_takes_more_tokens(
+    monkeypatch, worth_more_clips, tries
+):
+    encoder = encoders.enliven(WhisperEncoder(encoders.small_whisper_config(encoder_layers=1)))
+    whisper, fitted, fit = Whisper.read(tensors_of(encoder)), [], Collapser.fit
+
+    def watched(collapser, count, prepare):
+        assert len(collapser.pooled) == len(collapser.features)
+        fitted.append((count, len({features.tobytes() for features in collapser.features})))
+        return fit(collapser, count, prepare)
+
+    monkeypatch.setattr(Collapser, "fit", watched)
+    monkeypatch.setitem(selection.SHORTCUT_BARS, "centred_cosine", 1.0)
+    tower = PooledWhisper(whisper)
+    graphs = Graphs(Manifest("toy", (), whisper.front_end, whisper.windowing, ()), tower.graph())
+    blueprint = Blueprint(graphs, shortcuts=(Shortcut(tower, 16_000, (8, 16), worth_more_clips),))
+    assert not list(selection.Selection(blueprint, Sounds.packaged(), 4).shortcut_encoders())
+    assert fitted == tries

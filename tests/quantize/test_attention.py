@@ -3,7 +3,7 @@ import pytest
 
 from earmark_quantize.attention import with_integer_attention
 from earmark_quantize.graph import Graph
-from earmark_quantize.pooling import POOLS, choose_pooling, pooling_errors
+from earmark_quantize.pooling import POOLS, choose_pooling, pooling_errors, share_of_keys
 from tests.quantize.errors import relative_error
 
 HEADS, WIDTH = 4, 32
@@ -49,6 +49,17 @@ def test_each_head_gets_its_own_pool(values_too):
     assert relative_error(with_integer_attention(model, values_too, {name: runs[::-1]}), model, inputs) > 0.2
 
 
+@pytest.mark.parametrize("pool", POOLS[1:])
+@pytest.mark.parametrize(("tokens", "asking"), [(480, None), (607, None), (480, 90)])
+def test_a_head_that_hears_only_nearby_loses_nothing_to_pools(pool, tokens, asking):
+    model, name = attention(asking)
+    rng = np.random.default_rng(0)
+    own = rng.choice([-2.0, 2.0], (tokens, CHANNELS))
+    inputs = [{"features": features_of(np.roll(own, 1, axis=0), own, rng.normal(size=own.shape))}]
+    inputs[0]["features"][0, :CHANNELS] = own[0]
+    assert relative_error(with_integer_attention(model, False, {name: [pool] * HEADS}), model, inputs) < 0.03
+
+
 def test_pools_are_exact_for_the_mean_query():
     model, name = attention()
     query, key, value = np.random.default_rng(0).normal(size=(3, 96, CHANNELS))
@@ -70,6 +81,6 @@ def test_the_errors_that_choose_pools_are_those_of_the_graph(pool):
 def test_the_heads_that_lose_least_are_pooled_first():
     (model, name), runs = attention(projected=True), [1, 4, 1, 2]
     errors = pooling_errors(model, [smooth_in_some_heads(np.random.default_rng(seed), runs) for seed in range(2)])
-    assert choose_pooling(errors, np.mean(1 / np.array(runs))) == {name: runs}
+    assert choose_pooling(errors, np.mean([*map(share_of_keys, runs)]) + 1e-9) == {name: runs}
     assert choose_pooling(errors, 1) == {name: [1] * HEADS}
     assert choose_pooling(errors, 0) == {name: [POOLS[-1]] * HEADS}

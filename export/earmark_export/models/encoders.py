@@ -43,6 +43,7 @@ def shortcuts(tower: PaddedTower, window: int, longest: int, stand_ins: tuple[in
 def whisper_blueprint(job: Job, tower: PooledWhisper) -> Blueprint:
     manifest = bare_manifest(job, tower.whisper.front_end, tower.whisper.windowing)
     short = shortcuts(tower, manifest.windowing.length, BURST_SAMPLES, WHISPER_STAND_INS)
+    short = tuple(replace(each, worth_more_clips=True) for each in short)
     return Blueprint(Graphs(manifest, tower.graph()), partial(tower.graph, True), short)
 
 

@@ -8,7 +8,7 @@ import onnx
 
 from earmark.features import Floats
 from earmark_export.towers.padded import PaddedTower
-from earmark_quantize.judge import Graphs
+from earmark_quantize.judge import Candidate, Graphs
 
 
 @dataclass(frozen=True)
@@ -34,5 +34,5 @@ class Blueprint:
     # The upstream PyTorch encoder, which benchmarks compare with, and the head on its tokens, if it has one.
     original: object = None
     original_head: Callable[[Any], Any] | None = None
-    # From clips' features to float graphs whose stem has fewer channels, each after their count, narrowest first.
-    narrowed: Callable[[Sequence[Floats]], Iterator[tuple[int, onnx.ModelProto]]] | None = None
+    # From clips' features to float graphs whose stem has fewer channels, narrowest first.
+    narrowed: Callable[[Sequence[Floats]], Iterator[Candidate]] | None = None

@@ -33,6 +33,8 @@ NARROWING_CLIPS = 72
 MORE_CLIPS_SEEDS = range(12, 18)
 # Long windows of one kind of sound differ still less: there, the error counts up to four times as much.
 LONG_BARS = SHORTCUT_BARS | {"centred_cosine": 0.995}
+# For a narrow stem in float. On read speech alone, rounding leaves wav2vec2 almost no room for a second error.
+NARROWING_BARS = SHORTCUT_BARS | {"centred_cosine": 0.999}
 
 Chosen = tuple[Encoder, onnx.ModelProto]
 
@@ -126,15 +128,13 @@ class Selection:
         if not (self.blueprint.narrowed and build.stem):
             return
         log.info("looking for channels that the stem can spare")
-        narrowed = self.blueprint.narrowed(self._fitting_features(NARROWING_CLIPS, self.window, seed=4))
-
-        def make(graph: onnx.ModelProto) -> onnx.ModelProto:
-            own = make_plan(graph, self.calibration, self.plan)
-            plan = self.plan | {name: product.always_per_token() for name, product in own.items()}
-            return quantize(graph, plan, build.recipe)
-
-        candidates = ((f"{build.name}+narrow{count}", partial(make, graph)) for count, graph in narrowed)
-        if verdict := self.judge.for_clips_of(0, self.window, SHORTCUT_BARS).first_faithful(candidates):
+        in_float = self.blueprint.narrowed(self._fitting_features(NARROWING_CLIPS, self.window, seed=4))
+        if not (narrow := self.judge.for_clips_of(0, self.window, NARROWING_BARS).first_faithful(in_float)):
+            return
+        own = make_plan(narrow.graph, self.calibration, self.plan)
+        plan = self.plan | {name: product.always_per_token() for name, product in own.items()}
+        rounded = (f"{build.name}+{narrow.recipe}", partial(quantize, narrow.graph, plan, build.recipe))
+        if verdict := self.judge.for_clips_of(0, self.window, SHORTCUT_BARS).first_faithful([rounded]):
             yield _chosen("narrow.onnx", encoder.devices, verdict, approximate=True)
 
     def _quicker_builds(self, build: Build) -> Iterator[Build]:

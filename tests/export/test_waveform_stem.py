@@ -80,11 +80,17 @@ def test_one_of_each_kind_of_channel_stands_in_for_its_copies(sample):
 
 @pytest.mark.parametrize(
     ("changes", "bar", "ending"),
-    [({}, 0.98, "+narrow16"), ({}, 1.0, ""), ({"feat_extract_norm": "layer"}, 0.98, "")],
+    [
+        ({"distinct": CHANNELS // 4}, 0.98, "+narrow16"),
+        ({"distinct": CHANNELS // 4}, 1.0, ""),
+        ({"distinct": CHANNELS // 4, "feat_extract_norm": "layer"}, 0.98, ""),
+        # Its narrowest stem passes the bar of a shortcut, but loses too much on its own.
+        ({"distinct": CHANNELS // 2}, 0.97, "+narrow32"),
+    ],
 )
 def test_the_stem_is_narrowed_where_the_judge_passes_it(tmp_path, monkeypatch, changes, bar, ending):
     monkeypatch.setitem(selection.SHORTCUT_BARS, "centred_cosine", bar)
-    wavlm = tower(distinct=CHANNELS // 4, **changes)
+    wavlm = tower(**changes)
     graphs = Graphs(Manifest("toy", (), Waveform(), Windowing(16_000, 16_000), ()), wavlm.graph())
     blueprint = Blueprint(graphs, lambda: wavlm.graph(True), narrowed=wavlm.narrowed)
     make_bundle(blueprint, Sounds.packaged(), tmp_path, checking_clips=8)

@@ -15,6 +15,7 @@ from earmark_export.narrowing import narrowings
 from earmark_export.towers.waveform_stem import Narrowing, WaveformStem
 from earmark_export.transformer import Block, BlockNames, mean_token, weighted_mean
 from earmark_quantize.graph import Graph, Value
+from earmark_quantize.judge import Candidate
 
 NAMES = BlockNames(
     "attention.q_proj", "attention.k_proj", "attention.v_proj", "attention.out_proj", "layer_norm",
@@ -49,9 +50,10 @@ class WavLM:
         graph.output("embedding", mean, ["batch", config.hidden_size])
         return graph.model()
 
-    def narrowed(self, features: Sequence[Floats]) -> Iterator[tuple[int, onnx.ModelProto]]:
+    def narrowed(self, features: Sequence[Floats]) -> Iterator[Candidate]:
         if self.stem.normalised_over_time:
-            yield from ((len(each.channels), self.graph(True, each)) for each in narrowings(self.stem, features))
+            for narrowing in narrowings(self.stem, features):
+                yield f"narrow{len(narrowing.channels)}", partial(self.graph, True, narrowing)
 
     def _position_convolution(self) -> Convolution:
         layer = self.tensors.under("encoder.pos_conv_embed.conv")

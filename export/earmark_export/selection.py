@@ -138,8 +138,8 @@ class Selection:
             yield _chosen("narrow.onnx", encoder.devices, verdict, approximate=True)
 
     def _quicker_builds(self, build: Build) -> Iterator[Build]:
-        # Finer rounding leaves room for fewer units and keys, which saves far more than the lean recipe does.
-        recipe = INT8 if build.recipe == LEAN else build.recipe
+        # Rounding's noise does not average out in a frame's score. Less of it makes room for fewer units and keys.
+        recipe = INT8 if self.framewise and build.recipe == LEAN else build.recipe
         build = replace(build, recipe=recipe, thin=self.has_idle_units and not recipe.float_share)
         yield from (replace(build, keys=share) for share in KEPT_KEY_SHARES)
         if build.thin:

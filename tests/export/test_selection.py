@@ -45,7 +45,7 @@ def test_long_windows_lose_the_units_and_keys_that_the_judge_can_spare(
     write_bundle(tmp_path)
     quick, exact = (earmark.load(tmp_path, exact=flag) for flag in (False, True))
     recipes = [model.network.encoder_for(480_000).recipe for model in (quick, exact)]
-    assert recipes[0] == (recipes[1].replace("-lean", "") + shortened if shortened else recipes[1])
+    assert recipes[0] == recipes[1] + shortened
     assert quick.network.encoder_for(480_000).fidelity["centred_cosine"] >= 0.995
     distance = np.linalg.norm(quick.embed(sample) - exact.embed(sample)) / np.linalg.norm(exact.embed(sample))
     assert distance < 0.02 and (distance > 0) == bool(shortened)

@@ -85,7 +85,7 @@ def test_one_of_each_kind_of_channel_stands_in_for_its_copies(sample):
         ({"distinct": CHANNELS // 4}, 1.0, ""),
         ({"distinct": CHANNELS // 4, "feat_extract_norm": "layer"}, 0.98, ""),
         # Its narrowest stem passes the bar of a shortcut, but loses too much on its own.
-        ({"distinct": CHANNELS // 2}, 0.97, "+narrow32"),
+        ({"distinct": CHANNELS // 2}, 0.98, "+narrow32"),
     ],
 )
 def test_the_stem_is_narrowed_where_the_judge_passes_it(tmp_path, monkeypatch, changes, bar, ending):

@@ -36,3 +36,5 @@ class Blueprint:
     original_head: Callable[[Any], Any] | None = None
     # From clips' features to float graphs whose stem has fewer channels, narrowest first.
     narrowed: Callable[[Sequence[Floats]], Iterator[Candidate]] | None = None
+    # From the share of a window's tokens that is kept to the float graph that merges the others.
+    merged: Callable[[float], onnx.ModelProto] | None = None

@@ -21,6 +21,7 @@ from earmark.features import Floats
 from earmark.network import Outputs
 from earmark_export.layers import Linear
 from earmark_export.towers.padded import PaddedTower
+from earmark_quantize.attention import key_bias
 from earmark_quantize.graph import Graph, Value
 from earmark_quantize.judge import run_all
 
@@ -145,10 +146,7 @@ class _Start:
         in_front = graph.Concat(self.real, [0], axis=0)
         # Each token's row in a table of nudges: 0 for the clip's own.
         self.rows = graph.Pad(alive + 1, in_front)
-        total = self.tokens.size(1)
-        self.score_bias = graph.Expand(
-            graph.Pad(graph.Log(self.sizes), in_front), graph.Concat([1, 1], total, total, axis=0)
-        )
+        self.score_bias = key_bias(graph.Pad(graph.Log(self.sizes), in_front), self.tokens)
 
 
 def pool_collapsed(tower: PaddedTower, stand_ins: StandIns, features: Value) -> Value:

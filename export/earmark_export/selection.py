@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Literal
 
 import onnx
@@ -15,9 +15,9 @@ from earmark_export.collapse import Collapser, collapsed_graph
 from earmark_export.errors import FidelityError
 from earmark_export.sounds import Sounds, draw_clips
 from earmark_quantize.attention import Pooling, with_integer_attention, with_plain_attention
-from earmark_quantize.judge import Candidate, Judge, Verdict
+from earmark_quantize.judge import Candidate, Judge, Verdict, first_faithful_to_all
 from earmark_quantize.plan import make_plan
-from earmark_quantize.pooling import choose_pooling, pooling_errors
+from earmark_quantize.pooling import PoolingErrors, choose_pooling, pooling_errors
 from earmark_quantize.recipes import INT8, LEAN, PER_TOKEN, RECIPES, WEIGHTS_ONLY, Recipe
 from earmark_quantize.rewrite import quantize
 
@@ -28,6 +28,7 @@ SHORTCUT_BARS = {"centred_cosine": 0.98, "score_error": 0.1}
 # Attention is a large part of the time only in windows this long.
 LONG_WINDOW_FRAMES = 1000
 KEPT_KEY_SHARES = (0.6, 0.7, 0.8, 0.9)
+KEPT_TOKEN_SHARES = (0.6, 0.65, 0.7, 0.8)
 POOLING_CLIPS = 6
 NARROWING_CLIPS = 72
 MORE_CLIPS_SEEDS = range(12, 18)
@@ -52,11 +53,15 @@ class Build:
     thin: bool = False
     # The share of the attention's keys that is left after pooling.
     keys: float = 1.0
+    # The share of the tokens that is left after merging.
+    tokens: float = 1.0
 
     @property
     def name(self) -> str:
         parts = self.recipe.name, "stem" * self.stem, self.attention, "thin" * self.thin
-        return "+".join(filter(None, (*parts, f"keys{self.keys * 100:.0f}" * (self.keys < 1))))
+        shares = {"keys": self.keys, "tokens": self.tokens}
+        fewer = (f"{what}{share * 100:.0f}" for what, share in shares.items() if share < 1)
+        return "+".join(filter(None, (*parts, *fewer)))
 
 
 class Selection:
@@ -100,26 +105,33 @@ class Selection:
                 yield _chosen(f"short{index}.onnx", ("cpu", "wasm"), verdict, shortcut.longest, approximate=True)
 
     def long_encoders(self, general: list[Chosen], shortcuts: list[Chosen]) -> Iterator[Chosen]:
-        """The general encoders with fewer units and keys, for the windows that no shortcut takes."""
+        """The general encoders with fewer tokens, units or keys, for the windows that no shortcut takes."""
         builds = [(encoder, self._builds[encoder.recipe]) for encoder, _ in general if "gpu" not in encoder.devices]
         if not (builds := [(encoder, build) for encoder, build in builds if build.attention]):
             return
-        log.info("looking for attention heads that need fewer keys")
+        log.info("looking for what long windows can spare")
         shortest = max([self.window // 8, *(encoder.longest or 0 for encoder, _ in shortcuts)])
-        fitting = self._fitting_features(POOLING_CLIPS + 1, self.window, shortest, seed=3)[:-1]
-        errors = pooling_errors(self.unfolded or self.graphs.encoder, fitting)
-        judge = self.judge.for_clips_of(shortest, self.window, LONG_BARS)
-        missing = max(self.checking_clips * 2 // 3 - len(judge.clips), 2)
-        judge.add(draw_clips(self.sounds.checking, missing + 1, self.window, shortest, seed=3)[:-1])
-        least_keys = 0.0
+        judges = [self._long_judge(shortest, self.checking_clips * 2 // 3, seed=3)]
+        if self.blueprint.merged:
+            # Padding merges at no cost, and would hide what a full window loses.
+            judges.insert(0, self._long_judge(self.window, self.checking_clips // 2, seed=5))
+
+        @cache
+        def errors() -> PoolingErrors:
+            fitting = self._fitting_features(POOLING_CLIPS + 1, self.window, shortest, seed=3)[:-1]
+            return pooling_errors(self.unfolded or self.graphs.encoder, fitting)
+
+        def candidate(build: Build) -> Candidate:
+            return self._candidate(build, choose_pooling(errors(), build.keys) if build.keys < 1 else None)
+
+        failed = 0
         for encoder, build in builds:
-            quicker = (each for each in self._quicker_builds(build) if each.keys >= least_keys)
-            verdict = judge.first_faithful(self._candidate(each, choose_pooling(errors, each.keys)) for each in quicker)
-            if not verdict:
+            # WebAssembly's build rounds more than the CPU's, so it cannot spare more.
+            quicker = self._quicker_builds(build)
+            if not (verdict := first_faithful_to_all(judges, map(candidate, quicker[failed:]))):
                 return
             yield _chosen(f"long-{encoder.file}", encoder.devices, verdict, approximate=True)
-            # WebAssembly's build rounds more than the CPU's, so it cannot spare more keys.
-            least_keys = self._builds[verdict.recipe].keys
+            failed = quicker.index(self._builds[verdict.recipe])
 
     def narrow_encoders(self, general: list[Chosen]) -> Iterator[Chosen]:
         """The CPU's general encoder, with fewer channels in its stem."""
@@ -137,13 +149,21 @@ class Selection:
         if verdict := self.judge.for_clips_of(0, self.window, SHORTCUT_BARS).first_faithful([rounded]):
             yield _chosen("narrow.onnx", encoder.devices, verdict, approximate=True)
 
-    def _quicker_builds(self, build: Build) -> Iterator[Build]:
+    def _quicker_builds(self, build: Build) -> list[Build]:
         # Rounding's noise does not average out in a frame's score. Less of it makes room for fewer units and keys.
         recipe = INT8 if self.framewise and build.recipe == LEAN else build.recipe
         build = replace(build, recipe=recipe, thin=self.has_idle_units and not recipe.float_share)
-        yield from (replace(build, keys=share) for share in KEPT_KEY_SHARES)
-        if build.thin:
-            yield build
+        return [
+            *(replace(build, tokens=share) for share in KEPT_TOKEN_SHARES if self.blueprint.merged),
+            *(replace(build, keys=share) for share in KEPT_KEY_SHARES),
+            *[build] * build.thin,
+        ]
+
+    def _long_judge(self, shortest: int, count: int, seed: int) -> Judge:
+        judge = self.judge.for_clips_of(shortest, self.window, LONG_BARS)
+        missing = max(count - len(judge.clips), 2)
+        judge.add(draw_clips(self.sounds.checking, missing + 1, self.window, shortest, seed)[:-1])
+        return judge
 
     def _fitting_features(self, count: int, longest: int, shortest: int = 0, seed: int = 0) -> list[Floats]:
         """The last is of silence."""
@@ -166,13 +186,17 @@ class Selection:
         self._builds[build.name] = build
 
         def make() -> onnx.ModelProto:
-            source = self.unfolded if build.stem and self.unfolded else self.graphs.encoder
-            rounded = quantize(source, self.plan, build.recipe, build.thin)
+            rounded = quantize(self._float_graph(build), self.plan, build.recipe, build.thin)
             if not build.attention:
                 return rounded
             return with_integer_attention(rounded, build.attention == "attention", pooling)
 
         return build.name, make
+
+    def _float_graph(self, build: Build) -> onnx.ModelProto:
+        if build.tokens < 1 and self.blueprint.merged:
+            return self.blueprint.merged(build.tokens)
+        return self.unfolded if build.stem and self.unfolded else self.graphs.encoder
 
     def _with_more_clips(self) -> Verdict:
         """A share of a few dozen clips can miss by chance, so the last resort is judged on four times as many."""

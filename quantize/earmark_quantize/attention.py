@@ -1,6 +1,6 @@
 """Other ways to write the fused attention operator, for the devices that need them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 import numpy as np
 import onnx
@@ -11,11 +11,24 @@ from earmark_quantize.products import attributes
 
 # By the name of an attention's output: for each head, how many neighbouring keys it takes as one.
 Pooling = Mapping[str, Sequence[int]]
+KEY_BIAS = "one for each key"
+
+
+def key_bias(by_key: Value, asking: Value) -> Value:
+    """A bias of attention's scores that is the same for each of the `asking` tokens."""
+    graph = by_key.graph
+    bias = graph.Expand(by_key, graph.Concat([1, 1], asking.size(1), by_key.size(0), axis=0))
+    graph.proto.node[-1].doc_string = KEY_BIAS
+    return bias
 
 
 def with_integer_attention(model: onnx.ModelProto, values_too: bool, pooling: Pooling | None = None) -> onnx.ModelProto:
     """For one window a call. Queries meet keys in 8 bits; rounding the values too pays only on WebAssembly."""
     splits = {name: node for node in model.graph.node if _splits_channels(node) for name in node.output}
+    by_key = {node.output[0]: node.input[0] for node in model.graph.node if node.doc_string == KEY_BIAS}
+
+    def suits(node: onnx.NodeProto) -> bool:
+        return may_be_rounded(node, by_key)
 
     def attend(graph: Graph, node: onnx.NodeProto) -> Value:
         heads = head_count(node)
@@ -24,11 +37,12 @@ def with_integer_attention(model: onnx.ModelProto, values_too: bool, pooling: Po
             whole, parts = (splits[name].input[0], list(splits[name].output)) if name in splits else (name, [name])
             return Heads(Value(graph, whole), len(parts) * heads, parts.index(name) * heads)
 
-        query, key, value = map(read, node.input)
+        query, key, value = map(read, node.input[:3])
+        bias = Value(graph, by_key[node.input[5]]) if node.input[5:] else None
         pools = np.array((pooling or {}).get(node.output[0], [1] * heads))
-        return attend_in_integers(query, key, value, pools, values_too)
+        return attend_in_integers(query, key, value, bias, pools, values_too)
 
-    return _replace_attention(model, attend, may_be_rounded)
+    return _replace_attention(model, attend, suits)
 
 
 def with_plain_attention(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -36,9 +50,10 @@ def with_plain_attention(model: onnx.ModelProto) -> onnx.ModelProto:
     return _replace_attention(model, _attend_plainly, lambda node: node.op_type == "MultiHeadAttention")
 
 
-def may_be_rounded(node: onnx.NodeProto) -> bool:
-    """Attention with a bias is left as it is."""
-    return node.op_type == "MultiHeadAttention" and len(node.input) == 3 and node.doc_string != KEEP_FLOAT
+def may_be_rounded(node: onnx.NodeProto, key_biases: Container[str] = ()) -> bool:
+    """Attention with any other bias is left as it is."""
+    fused = node.op_type == "MultiHeadAttention" and node.doc_string != KEEP_FLOAT
+    return fused and all(bias in key_biases for bias in node.input[5:])
 
 
 def head_count(attention: onnx.NodeProto) -> int:

@@ -31,8 +31,11 @@ class Heads:
         return graph.Gather(self.rows, graph.Min(tokens, self.tokens - 1) * self.heads_in_whole + (heads + self.first))
 
 
-def attend_in_integers(query: Heads, key: Heads, value: Heads, pools: NDArray[np.intp], values_too: bool) -> Value:
+def attend_in_integers(
+    query: Heads, key: Heads, value: Heads, key_bias: Value | None, pools: NDArray[np.intp], values_too: bool
+) -> Value:
     """[1, tokens, channels]. `pools` has, for each head, how many neighbouring keys it takes as one from afar."""
+    assert key_bias is None or pools.max() == 1
     graph, pieces = query.rows.graph, STRETCHES * LANES
     filled = (query.tokens + (pieces - 1)) / pieces * pieces
     queries, heard = graph.Range(0, filled, 1), []
@@ -41,14 +44,13 @@ def attend_in_integers(query: Heads, key: Heads, value: Heads, pools: NDArray[np
         if pool == 1:
             asked = query.take(heads[..., None, None], queries.reshape(QUERY_BLOCKS, LANES, -1))
             keys, values = (each.take(heads, graph.Range(0, key.tokens, 1)) for each in (key, value))
-            attended = _attend_by_blocks(asked, keys, values, None, values_too)
+            bias = key_bias and graph.Expand(key_bias, [len(heads), 1])
         else:
             asked = query.take(heads[..., None, None], queries.reshape(STRETCHES, LANES, -1))
             near_and_far = _near_and_far(asked, key, value, heads, pool, filled / STRETCHES)
             # Each stretch has its own keys, and so runs as a head of its own.
             asked, keys, values, bias = map(_merge_first_axes, (graph.Unsqueeze(asked, [2]), *near_and_far))
-            attended = _attend_by_blocks(asked, keys, values, bias, values_too)
-        heard.append(graph.Flatten(attended, axis=-1))
+        heard.append(graph.Flatten(_attend_by_blocks(asked, keys, values, bias, values_too), axis=-1))
     rows = graph.Concat(*heard, axis=0) if len(heard) > 1 else heard[0]
     places = np.argsort(np.argsort(pools, kind="stable"))
     by_token = graph.Gather(rows, graph.Unsqueeze(graph.Range(0, query.tokens, 1), [1]) + filled * places)

@@ -84,13 +84,20 @@ class Judge:
         return judge
 
     def first_faithful(self, candidates: Iterable[Candidate]) -> Verdict | None:
-        """Candidates come fastest first, and are built only when their turn comes."""
-        for recipe, build in candidates:
-            graph = build()
-            figures = measure(self.graphs.manifest, self.clips, self.graphs.run(self.clips, graph), self.reference)
-            self.last_shortfalls = shortfalls(figures, self.stricter)
-            outcome = f"falls short: {'; '.join(self.last_shortfalls)}" if self.last_shortfalls else "passes"
-            log.info("%s %s (centred cosine %.4f)", recipe, outcome, figures["centred_cosine"])
-            if not self.last_shortfalls:
-                return Verdict(recipe, graph, figures)
-        return None
+        return first_faithful_to_all([self], candidates)
+
+    def verdict_on(self, recipe: str, graph: onnx.ModelProto) -> Verdict | None:
+        figures = measure(self.graphs.manifest, self.clips, self.graphs.run(self.clips, graph), self.reference)
+        self.last_shortfalls = shortfalls(figures, self.stricter)
+        outcome = f"falls short: {'; '.join(self.last_shortfalls)}" if self.last_shortfalls else "passes"
+        log.info("%s %s (centred cosine %.4f)", recipe, outcome, figures["centred_cosine"])
+        return None if self.last_shortfalls else Verdict(recipe, graph, figures)
+
+
+def first_faithful_to_all(judges: Sequence[Judge], candidates: Iterable[Candidate]) -> Verdict | None:
+    """Candidates come fastest first, and are built only when their turn comes. The figures are the first judge's."""
+    for recipe, build in candidates:
+        graph = build()
+        if (verdict := judges[0].verdict_on(recipe, graph)) and all(j.verdict_on(recipe, graph) for j in judges[1:]):
+            return verdict
+    return None

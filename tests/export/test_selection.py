@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from torch import no_grad
@@ -14,7 +16,7 @@ from earmark_export.collapse import Collapser
 from earmark_export.sounds import Sounds
 from earmark_export.towers.whisper import PooledWhisper, Whisper
 from earmark_quantize.judge import Graphs
-from earmark_quantize.recipes import MIXED
+from earmark_quantize.recipes import INT8, LEAN, MIXED
 from tests.stand_ins import encoders
 
 
@@ -49,6 +51,12 @@ def test_long_windows_lose_the_units_and_keys_that_the_judge_can_spare(
     assert quick.network.encoder_for(480_000).fidelity["centred_cosine"] >= 0.995
     distance = np.linalg.norm(quick.embed(sample) - exact.embed(sample)) / np.linalg.norm(exact.embed(sample))
     assert distance < 0.02 and (distance > 0) == bool(shortened)
+
+
+@pytest.mark.parametrize(("framewise", "recipe"), [(False, LEAN), (True, INT8)])
+def test_only_a_model_that_scores_frames_rounds_more_finely_to_make_room(framewise, recipe):
+    chooser = SimpleNamespace(framewise=framewise, has_idle_units=True, blueprint=SimpleNamespace(merged=None))
+    assert {build.recipe for build in selection.Selection._quicker_builds(chooser, selection.Build(LEAN))} == {recipe}
 
 
 def test_a_recipe_with_float_inputs_keeps_its_units(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from earmark_quantize.attention import with_integer_attention
+from earmark_quantize.attention import key_bias, with_integer_attention
 from earmark_quantize.graph import Graph
 from earmark_quantize.pooling import POOLS, choose_pooling, pooling_errors, share_of_keys
 from tests.quantize.errors import relative_error
@@ -10,12 +10,14 @@ HEADS, WIDTH = 4, 32
 CHANNELS = HEADS * WIDTH
 
 
-def attention(asking=None, projected=False):
+def attention(asking=None, projected=False, bias=None):
     """The features are the queries, keys and values side by side. Gives the graph, and the attention's name."""
     graph = Graph()
     features = graph.input("features", [1, None, 3 * CHANNELS])
     query, key, value = graph.node("Split", features, outputs=3, axis=-1, num_outputs=3)
-    heard = graph.MultiHeadAttention(query.slice(1, 0, asking) if asking else query, key, value, num_heads=HEADS)
+    query = query.slice(1, 0, asking) if asking else query
+    biased = (None, None, bias(query)) if bias else ()
+    heard = graph.MultiHeadAttention(query, key, value, *biased, num_heads=HEADS)
     graph.output("embedding", value + heard @ np.eye(CHANNELS) if projected else heard, None)
     return graph.model(), heard.name
 
@@ -39,6 +41,16 @@ def test_integer_attention_is_near_float_attention(values_too, tokens, asking):
     assert not {"MultiHeadAttention"} & {node.op_type for node in rewritten.graph.node}
     inputs = [{"features": features_of(*np.random.default_rng(0).normal(size=(3, tokens, CHANNELS)) * 0.8 + 0.2)}]
     assert 0 < relative_error(rewritten, model, inputs) < 0.02
+
+
+@pytest.mark.parametrize("values_too", [False, True])
+def test_a_bias_is_rounded_along_only_if_it_is_the_same_for_each_query(values_too):
+    rng = np.random.default_rng(0)
+    biases, inputs = rng.normal(size=(49, 49)), [{"features": features_of(*rng.normal(size=(3, 49, CHANNELS)))}]
+    by_key, _ = attention(bias=lambda query: key_bias(query.graph.constant(biases[0]), query))
+    by_pair, _ = attention(bias=lambda query: query.graph.constant(biases[None, None]))
+    assert 0 < relative_error(with_integer_attention(by_key, values_too), by_key, inputs) < 0.02
+    assert relative_error(with_integer_attention(by_pair, values_too), by_pair, inputs) == 0
 
 
 @pytest.mark.parametrize("values_too", [False, True])

@@ -13,6 +13,7 @@ from earmark_export.blueprint import Blueprint, Shortcut
 from earmark_export.checkpoints import tensors_of
 from earmark_export.errors import CheckpointError
 from earmark_export.job import Job
+from earmark_export.merging import merged_graph
 from earmark_export.towers.ast import SpectrogramTransformer, kaldi_front_end
 from earmark_export.towers.padded import PaddedTower
 from earmark_export.towers.wavlm import WavLM
@@ -68,7 +69,8 @@ def _by_type(job: Job, encoder: Any, extractor: Any, layer_weights: Floats | Non
         strides = config.time_stride, config.frequency_stride
         ast = SpectrogramTransformer(tensors, front_end, strides, config.num_attention_heads, config.layer_norm_eps)
         short = shortcuts(ast, ast.windowing.length, BURST_SAMPLES, AST_STAND_INS)
-        return Blueprint(Graphs(bare_manifest(job, front_end, ast.windowing), ast.graph()), shortcuts=short)
+        graphs = Graphs(bare_manifest(job, front_end, ast.windowing), ast.graph())
+        return Blueprint(graphs, shortcuts=short, merged=partial(merged_graph, ast))
     wavlm = WavLM(tensors, config, extractor.do_normalize, layer_weights)
     graphs = Graphs(bare_manifest(job, Waveform(), WAVEFORM_WINDOW), wavlm.graph())
     return Blueprint(graphs, partial(wavlm.graph, True), narrowed=wavlm.narrowed)

@@ -14,7 +14,8 @@ demo: .venv/runtime-installed
 
 test: .venv/dev-installed $(WEB_INSTALLED)
 	cd web && npm test
-	chromium=$$(.ci/chromium $(BIN)/python) && EARMARK_CHROMIUM="$$chromium" $(BIN)/pytest
+	chromium=$$(.ci/chromium $(BIN)/python) && EARMARK_CHROMIUM="$$chromium" \
+		$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/dev-installed $(WEB_INSTALLED)
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 # The stand-ins are trained as the tests run, and sums in another order would give other weights.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -52,13 +53,17 @@ class Bundles(dict):
         from earmark_export.job import Settings
 
         self[name] = self.folder / name
-        if not self[name].exists():
-            root, _ = self.request.getfixturevalue("stand_ins")
-            export(name, self[name], Settings((root,), trust_remote_code=True, checking_clips=CHECKING_CLIPS))
+        with FileLock(self.folder / f"{name}.lock"):
+            if not self[name].exists():
+                root, _ = self.request.getfixturevalue("stand_ins")
+                export(name, self[name], Settings((root,), trust_remote_code=True, checking_clips=CHECKING_CLIPS))
         return self[name]
 
 
 @pytest.fixture(scope="session")
 def bundles(request, tmp_path_factory):
     """EARMARK_TEST_BUNDLES names a folder that keeps them between runs, for work that does not touch exporting."""
-    return Bundles(request, Path(os.environ.get("EARMARK_TEST_BUNDLES") or tmp_path_factory.mktemp("bundles")))
+    # Parallel workers share them: their own folders lie side by side in the run's.
+    own = tmp_path_factory.getbasetemp()
+    of_run = own.parent if hasattr(request.config, "workerinput") else own
+    return Bundles(request, Path(os.environ.get("EARMARK_TEST_BUNDLES") or of_run / "bundles"))

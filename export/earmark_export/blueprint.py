@@ -1,14 +1,13 @@
 """All that a bundle is made from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import onnx
 
-from earmark.features import Floats
 from earmark_export.towers.padded import PaddedTower
-from earmark_quantize.judge import Candidate, Graphs
+from earmark_quantize.judge import Graphs
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,5 @@ class Blueprint:
     # The upstream PyTorch encoder, which benchmarks compare with, and the head on its tokens, if it has one.
     original: object = None
     original_head: Callable[[Any], Any] | None = None
-    # From clips' features to float graphs whose stem has fewer channels, narrowest first.
-    narrowed: Callable[[Sequence[Floats]], Iterator[Candidate]] | None = None
     # From the share of a window's tokens that is kept to the float graph that merges the others.
     merged: Callable[[float], onnx.ModelProto] | None = None

@@ -25,12 +25,7 @@ def make_bundle(
     chosen = general
     if not exact:
         shortcuts = list(selection.shortcut_encoders())
-        chosen = [
-            *shortcuts,
-            *selection.long_encoders(general, shortcuts),
-            *selection.narrow_encoders(general),
-            *general,
-        ]
+        chosen = [*shortcuts, *selection.long_encoders(general, shortcuts), *general]
     write_known_answer(folder / "known_answer.json", selection.judge, general)
     write_encoders(folder, {encoder.file: graph for encoder, graph in chosen})
     encoders = tuple(encoder for encoder, _ in chosen)

@@ -30,12 +30,9 @@ LONG_WINDOW_FRAMES = 1000
 KEPT_KEY_SHARES = (0.6, 0.7, 0.8, 0.9)
 KEPT_TOKEN_SHARES = (0.6, 0.65, 0.7, 0.8)
 POOLING_CLIPS = 6
-NARROWING_CLIPS = 72
 MORE_CLIPS_SEEDS = range(12, 18)
 # Long windows of one kind of sound differ still less: there, the error counts up to four times as much.
 LONG_BARS = SHORTCUT_BARS | {"centred_cosine": 0.995}
-# For a narrow stem in float. On read speech alone, rounding leaves wav2vec2 almost no room for a second error.
-NARROWING_BARS = SHORTCUT_BARS | {"centred_cosine": 0.999}
 
 Chosen = tuple[Encoder, onnx.ModelProto]
 
@@ -132,22 +129,6 @@ class Selection:
                 return
             yield _chosen(f"long-{encoder.file}", encoder.devices, verdict, approximate=True)
             failed = quicker.index(self._builds[verdict.recipe])
-
-    def narrow_encoders(self, general: list[Chosen]) -> Iterator[Chosen]:
-        """The CPU's general encoder, with fewer channels in its stem."""
-        encoder = next(encoder for encoder, _ in general if "cpu" in encoder.devices)
-        build = self._builds[encoder.recipe]
-        if not (self.blueprint.narrowed and build.stem):
-            return
-        log.info("looking for channels that the stem can spare")
-        in_float = self.blueprint.narrowed(self._fitting_features(NARROWING_CLIPS, self.window, seed=4))
-        if not (narrow := self.judge.for_clips_of(0, self.window, NARROWING_BARS).first_faithful(in_float)):
-            return
-        own = make_plan(narrow.graph, self.calibration, self.plan)
-        plan = self.plan | {name: product.always_per_token() for name, product in own.items()}
-        rounded = (f"{build.name}+{narrow.recipe}", partial(quantize, narrow.graph, plan, build.recipe))
-        if verdict := self.judge.for_clips_of(0, self.window, SHORTCUT_BARS).first_faithful([rounded]):
-            yield _chosen("narrow.onnx", encoder.devices, verdict, approximate=True)
 
     def _quicker_builds(self, build: Build) -> list[Build]:
         # Rounding's noise does not average out in a frame's score. Less of it makes room for fewer units and keys.

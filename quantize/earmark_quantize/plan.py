@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,10 +61,6 @@ class RoundedProduct:
         """The noise that a step for each token takes away, as a share of the output."""
         return math.sqrt(max(self.per_tensor.noise**2 - self.per_token.noise**2, 0))
 
-    def always_per_token(self) -> RoundedProduct:
-        """For an input whose quiet tokens matter as much as its loud ones, which the trials do not see."""
-        return replace(self, per_tensor=replace(self.per_tensor, noise=math.inf))
-
     def thinned(self) -> RoundedProduct:
         assert self.kept
         rows, columns = self.kept
@@ -85,12 +81,12 @@ class RoundedProduct:
 Plan = dict[str, RoundedProduct]
 
 
-def make_plan(model: onnx.ModelProto, features: Iterable[Floats], planned: Container[str] = ()) -> Plan:
-    """The plan serves every graph that has the same weights. It leaves out those that are `planned` already."""
+def make_plan(model: onnx.ModelProto, features: Iterable[Floats]) -> Plan:
+    """The plan serves every graph that has the same weights."""
     products, weights = find_products(model), Weights(model)
     # Weights that several products use fit no single one's input, so they stay as they are.
     uses = Counter(product.weight for product in products)
-    products = [product for product in products if uses[product.weight] == 1 and product.weight not in planned]
+    products = [product for product in products if uses[product.weight] == 1]
     seen = observe(model, (product.input for product in products), features) if products else {}
     plan: Plan = {}
     for expand, contract in feed_forward_layers(model, products):

@@ -73,7 +73,7 @@ def _by_type(job: Job, encoder: Any, extractor: Any, layer_weights: Floats | Non
         return Blueprint(graphs, shortcuts=short, merged=partial(merged_graph, ast))
     wavlm = WavLM(tensors, config, extractor.do_normalize, layer_weights)
     graphs = Graphs(bare_manifest(job, Waveform(), WAVEFORM_WINDOW), wavlm.graph())
-    return Blueprint(graphs, partial(wavlm.graph, True), narrowed=wavlm.narrowed)
+    return Blueprint(graphs, partial(wavlm.graph, True))
 
 
 def upstream_forward(

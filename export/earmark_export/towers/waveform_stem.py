@@ -1,27 +1,15 @@
 """The convolutions that turn samples into tokens, in WavLM and wav2vec2."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.stats import norm as normal
 
-from earmark.features import Floats
 from earmark_export.layers import Tensors, unfold
 from earmark_quantize.graph import Value
 
 EPSILON = 1e-5
 # The layers that may run in 8 bits. Samples do not bear it, and the last two layers are cheap.
 PLAIN_PRODUCT_LAYER, MIXED_LAYERS = 1, (2, 3, 4)
-
-
-@dataclass(frozen=True)
-class Narrowing:
-    """Some of the first layer's channels, and the second layer's weights for their bends alone."""
-
-    channels: NDArray[np.intp]
-    weights: Floats  # [width * channels, outputs]
 
 
 def standardise_samples(samples: Value) -> Value:
@@ -40,14 +28,11 @@ class WaveformStem:
         # Otherwise each layer is normalised over its channels.
         self.normalised_over_time = config.feat_extract_norm == "group"
 
-    def __call__(self, samples: Value, as_products: bool, narrowing: Narrowing | None = None) -> Value:
+    def __call__(self, samples: Value, as_products: bool) -> Value:
         """[batch, samples] to [batch, tokens, channels]."""
         graph = samples.graph
-        if narrowing:
-            straight, bends = self.straight_and_bends(samples, narrowing.channels)
-            values, done = graph.Gelu(straight + bends @ narrowing.weights), 2
-        elif self.normalised_over_time:
-            first = graph.MatMul(*self._first_product(samples)) if as_products else self._first_convolution(samples)
+        if self.normalised_over_time:
+            first = self._first_product(samples) if as_products else self._first_convolution(samples)
             values, done = graph.Gelu(first), 1
         else:
             values, done = self._as_one_channel(samples), 0
@@ -61,31 +46,6 @@ class WaveformStem:
             values = graph.Gelu(values)
         return values
 
-    def straight_and_bends(self, samples: Value, channels: NDArray[np.intp]) -> tuple[Value, Value]:
-        """The first layer's GELU as its tangent at silence, and what bends away from that.
-
-        Returns the second layer's sums for all the tangents, which are one short convolution of the samples, and
-        its unfolded input for the bends of `channels`.
-        """
-        graph, second = samples.graph, self.convolutions[1]
-        frames, kernels = self._first_product(samples)
-        bias = self.layers[0].norm("layer_norm").bias
-        intercepts = np.zeros((self._frame_width, len(bias)))
-        intercepts[-1] = -(bias**2) * normal.pdf(bias)
-        tangents = kernels * (normal.cdf(bias) + bias * normal.pdf(bias)) + intercepts
-        curves, lines = (frames @ graph.Gather(each, channels, axis=2) for each in (kernels, tangents))
-
-        outputs, _, width = second.weight.shape
-        both_layers = graph.Unsqueeze(tangents, [1]) @ graph.constant(second.weight).transpose(2, 1, 0)
-        straight = unfold(frames, width, second.stride, self._frame_width) @ both_layers.reshape(0, -1, outputs)
-        bends = unfold(graph.Gelu(curves) - lines, width, second.stride, len(channels))
-        return straight + second.bias if second.bias.any() else straight, bends
-
-    @property
-    def _frame_width(self) -> int:
-        """A column of ones carries the bias."""
-        return int(self.convolutions[0].weight.shape[2]) + 1
-
     def _as_one_channel(self, samples: Value) -> Value:
         return samples.graph.Unsqueeze(standardise_samples(samples) if self.standardise else samples, [2])
 
@@ -95,8 +55,8 @@ class WaveformStem:
         channels_first = self.convolutions[0](self._as_one_channel(samples)).transpose(0, 2, 1)
         return graph.InstanceNormalization(channels_first, norm.gain, norm.bias, epsilon=EPSILON).transpose(0, 2, 1)
 
-    def _first_product(self, samples: Value) -> tuple[Value, Value]:
-        """The same as two factors. The output is the model's largest tensor; its variance follows from the input's."""
+    def _first_product(self, samples: Value) -> Value:
+        """The same as one product. The output is the model's largest tensor; its variance follows from the input's."""
         graph, first, norm = samples.graph, self.convolutions[0], self.layers[0].norm("layer_norm")
         kernels = first.weight[:, 0].T
         frames = unfold(self._as_one_channel(samples), len(kernels), first.stride, 1)
@@ -107,4 +67,5 @@ class WaveformStem:
         variance = sums.cast(np.float32) / frames.size(1).cast(np.float32)
         scaled = graph.Reciprocal(graph.Sqrt(variance + EPSILON)) * (kernels * norm.gain)
         bias = graph.Expand(norm.bias, graph.Shape(variance))
-        return graph.Pad(centred, [0, 0, 0, 0, 0, 1], 1.0), graph.Concat(scaled, bias, axis=1)
+        # A column of ones carries the bias.
+        return graph.Pad(centred, [0, 0, 0, 0, 0, 1], 1.0) @ graph.Concat(scaled, bias, axis=1)

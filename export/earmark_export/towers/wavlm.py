@@ -1,6 +1,5 @@
 """WavLM and wav2vec2, which is WavLM without the position bias, from transformers' names."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,11 +10,9 @@ import onnx
 from earmark.features import Floats
 from earmark_export.layers import Convolution, Tensors
 from earmark_export.long_convolution import convolve_by_spectra
-from earmark_export.narrowing import narrowings
-from earmark_export.towers.waveform_stem import Narrowing, WaveformStem
+from earmark_export.towers.waveform_stem import WaveformStem
 from earmark_export.transformer import Block, BlockNames, mean_token, weighted_mean
 from earmark_quantize.graph import Graph, Value
-from earmark_quantize.judge import Candidate
 
 NAMES = BlockNames(
     "attention.q_proj", "attention.k_proj", "attention.v_proj", "attention.out_proj", "layer_norm",
@@ -29,9 +26,9 @@ class WavLM:
         self.tensors, self.config, self.layer_weights = tensors, config, layer_weights
         self.stem = WaveformStem(tensors, config, standardise)
 
-    def graph(self, as_products: bool = False, narrowing: Narrowing | None = None) -> onnx.ModelProto:
+    def graph(self, as_products: bool = False) -> onnx.ModelProto:
         graph, config = Graph(), self.config
-        heard = self.stem(graph.input("features", ["batch", "samples"]), as_products, narrowing)
+        heard = self.stem(graph.input("features", ["batch", "samples"]), as_products)
         projection = self.tensors.under("feature_projection")
         tokens = projection.linear("projection")(projection.norm("layer_norm", config.layer_norm_eps)(heard))
         positions = self._position_convolution()
@@ -49,11 +46,6 @@ class WavLM:
         mean = mean_token(states[-1]) if self.layer_weights is None else weighted_mean(states, self.layer_weights)
         graph.output("embedding", mean, ["batch", config.hidden_size])
         return graph.model()
-
-    def narrowed(self, features: Sequence[Floats]) -> Iterator[Candidate]:
-        if self.stem.normalised_over_time:
-            for narrowing in narrowings(self.stem, features):
-                yield f"narrow{len(narrowing.channels)}", partial(self.graph, True, narrowing)
 
     def _position_convolution(self) -> Convolution:
         layer = self.tensors.under("encoder.pos_conv_embed.conv")

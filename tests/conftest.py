@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -34,12 +35,24 @@ def sample():
 
 
 @pytest.fixture(scope="session")
-def stand_ins(tmp_path_factory):
+def run_folder(request, tmp_path_factory):
+    """Parallel workers share it: their own folders lie side by side in it."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if hasattr(request.config, "workerinput") else own
+
+
+@pytest.fixture(scope="session")
+def stand_ins(tmp_path_factory, run_folder):
     """The folder of small stand-in repositories, and their PyTorch models."""
     from tests.stand_ins.repositories import write_all
 
-    root = tmp_path_factory.mktemp("stand_ins")
-    return root, write_all(root)
+    own, root = tmp_path_factory.mktemp("stand_ins"), run_folder / "repositories"
+    models = write_all(own)
+    # Every worker makes the same bytes, but a bundle knows its checkpoints by their paths.
+    with FileLock(root.with_suffix(".lock")):
+        if not root.exists():
+            shutil.copytree(own, root)
+    return root, models
 
 
 class Bundles(dict):
@@ -61,9 +74,6 @@ class Bundles(dict):
 
 
 @pytest.fixture(scope="session")
-def bundles(request, tmp_path_factory):
+def bundles(request, run_folder):
     """EARMARK_TEST_BUNDLES names a folder that keeps them between runs, for work that does not touch exporting."""
-    # Parallel workers share them: their own folders lie side by side in the run's.
-    own = tmp_path_factory.getbasetemp()
-    of_run = own.parent if hasattr(request.config, "workerinput") else own
-    return Bundles(request, Path(os.environ.get("EARMARK_TEST_BUNDLES") or of_run / "bundles"))
+    return Bundles(request, Path(os.environ.get("EARMARK_TEST_BUNDLES") or run_folder / "bundles"))

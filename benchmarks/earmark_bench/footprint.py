@@ -8,16 +8,24 @@ from earmark.features import SAMPLE_RATE, Floats
 from earmark_bench.features.processes import run_watched
 from earmark_bench.timing import as_wav
 
-# Graphs are opened when first needed, so loading is what the first call takes longer than the second.
+# Graphs are opened when first needed, so that is timed too. A long call varies by more than loading takes.
 LOAD_AND_CALL = """
-import sys, time, earmark
+import sys, time, earmark, earmark.network
 folder, device, threads, exact, verb, clip = sys.argv[1:]
-marks = [time.perf_counter()]
-model = earmark.load(folder, device=device, threads=int(threads), exact=exact == "True")
-for _ in range(2):
-    getattr(model, verb)(clip)
-    marks.append(time.perf_counter())
-print(max(2 * marks[1] - marks[0] - marks[2], 0) * 1000)
+seconds = []
+
+def timed(function):
+    def run(*arguments, **options):
+        started = time.perf_counter()
+        result = function(*arguments, **options)
+        seconds.append(time.perf_counter() - started)
+        return result
+    return run
+
+model = timed(earmark.load)(folder, device=device, threads=int(threads), exact=exact == "True")
+earmark.network.open_session = timed(earmark.network.open_session)
+getattr(model, verb)(clip)
+print(sum(seconds) * 1000)
 """
 
 

@@ -36,6 +36,7 @@ def test_it_reports_as_a_table_json_and_a_plot(tmp_path):
     row = json.loads((tmp_path / "a.json").read_text())["rows"][0]
     assert list(row["split_ms"]) == ["decoding", "features", "graph", "scoring"]
     assert 0 < row["median_ms"] <= row["p95_ms"] and row["peak_megabytes"] > row["megabytes"] > 0
+    assert row["load_ms"] > 0
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 import torch
 import transformers
@@ -79,6 +80,9 @@ def write_bundle(folder, ast):
 def test_long_windows_lose_the_tokens_that_the_judge_can_spare(tmp_path):
     quick, exact = write_bundle(tmp_path, tower(1024, 2))
     assert quick.startswith(f"{exact}+tokens")
+    merging, whole = (onnx.load(tmp_path / name).graph.initializer for name in ("long-cpu.onnx", "cpu.onnx"))
+    rounded = {tensor.name for tensor in merging if tensor.data_type == onnx.TensorProto.INT8 and tensor.dims}
+    assert rounded and rounded <= {tensor.name for tensor in whole}
 
 
 def test_merging_that_only_padding_lets_pass_is_refused(tmp_path, monkeypatch):

@@ -74,8 +74,8 @@ class Selection:
         log.info("calibrating")
         self.unfolded = blueprint.stem_as_products() if blueprint.stem_as_products else None
         count = PADDED_CALIBRATION_CLIPS if padded_frames else CALIBRATION_CLIPS
-        self.calibration = self._fitting_features(count, self.window, self._shortest(self.window))
-        self.plan = make_plan(self.unfolded or self.graphs.encoder, self.calibration)
+        calibration = self._fitting_features(count, self.window, self._shortest(self.window))
+        self.plan = make_plan(self.unfolded or self.graphs.encoder, calibration)
         self.has_idle_units = any(product.kept for product in self.plan.values())
         self._builds: dict[str, Build] = {}
         self.judge = Judge(self.graphs)
